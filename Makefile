@@ -1,0 +1,42 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints constraints.txt
+TYPED ?= build/typed
+
+.PHONY: demo test test-slow test-servers lint types
+
+demo: $(VENV)/.core
+	$(BIN)/ragcanary demo $(if $(FAULT),--fault $(FAULT))
+
+test: $(VENV)/.dev
+	$(BIN)/pytest -q -n 3
+
+test-slow: $(VENV)/.dev
+	$(BIN)/pytest -q -m slow
+
+test-servers: $(VENV)/.dev
+	$(BIN)/pytest -q -m servers
+
+lint: $(VENV)/.dev types
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+
+# mypy can't follow the folder mapping in pyproject.toml, so it reads a copy laid out as installed.
+types:
+	rm -rf $(TYPED)/ragcanary && mkdir -p $(TYPED)
+	cp -Rp harness $(TYPED)/ragcanary
+	cp -Rp adapters features reference_impl reports steps $(TYPED)/ragcanary
+	$(BIN)/mypy --cache-dir $(TYPED)/cache $(TYPED)/ragcanary
+
+$(BIN)/uv:
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet uv
+
+$(VENV)/.core: pyproject.toml constraints.txt | $(BIN)/uv
+	$(INSTALL) --editable .
+	touch $@
+
+$(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/uv
+	$(INSTALL) --editable '.[dev]'
+	touch $@

@@ -1,0 +1,1 @@
+"""Adapters translate calls to one system each. They never wait, retry or judge."""

@@ -1,0 +1,200 @@
+"""What passes between the driver and an adapter."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Annotated, Literal, Protocol, TypeVar, runtime_checkable
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict
+
+from ragcanary.durations import parse_duration
+
+T = TypeVar("T")
+
+Seconds = Annotated[float, BeforeValidator(parse_duration)]
+Kind = Literal["keyword", "semantic", "answer", "store", "audit"]
+Stage = Literal["source", "queue", "chunks", "index", "cache", "logs", "backups"]
+LineageField = Literal[
+    "source_system",
+    "source_document_id",
+    "source_version",
+    "content_hash",
+    "chunk_id",
+    "ingested_at",
+    "valid_from",
+    "valid_to",
+    "deleted_at",
+    "pipeline_version",
+]
+CallName = Literal[
+    "put",
+    "update",
+    "delete",
+    "find",  # recovers, through `Line.remember`, the keys of a put whose reply was lost
+    "share",
+    "delete_many",
+    "trash",
+    "restore",
+    "move",
+    "reindex",
+    "restart",
+    "redeliver",  # delivers the document's change events again, oldest last
+    "break_ingest",  # makes the document's next ingestion fail half way, and keep failing
+]
+# read: changes nothing. repeatable: a second try can't make a second copy. once: it can.
+Effect = Literal["read", "repeatable", "once"]
+
+
+class Settings(BaseModel):
+    """A part of the target file. An unknown key is an error."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+@dataclass(frozen=True)
+class User:
+    name: str
+    tenant: str = ""
+
+
+@dataclass(frozen=True)
+class Document:
+    """A canary as the stack gets it. `title` and `text` are empty except in a put or update."""
+
+    id: str
+    title: str = ""
+    text: str = ""
+    version: int = 1
+    owner: str = ""
+    tenant: str = ""
+    readers: tuple[str, ...] = ()
+    valid_from: datetime | None = None
+    valid_to: datetime | None = None
+    keys: Mapping[str, str] = field(default_factory=dict)  # what earlier calls remembered
+
+
+@dataclass(frozen=True)
+class Write:
+    """One change, made as `user`. Only `delete_many` has several documents.
+
+    `reindex` and `restart` have none.
+    """
+
+    documents: tuple[Document, ...]
+    user: str = ""
+    new_id: str = ""  # for `move`
+
+    @property
+    def document(self) -> Document:
+        return self.documents[0]
+
+
+@dataclass(frozen=True)
+class Read:
+    """One probe: a `query` for a users' surface, or a `document` for a store that looks one up."""
+
+    query: str = ""
+    document: Document | None = None
+    user: str = ""
+    # Lower-case ASCII letters and digits. Each secret and id of the run holds one of them, so a
+    # store that lists everything may leave out the rows that hold none, in any letter case.
+    markers: tuple[str, ...] = ()
+    new_connection: bool = False  # don't reuse a pooled one: it may be pinned to one replica
+
+
+@dataclass(frozen=True)
+class Row:
+    """A search hit or a store's row. `doc_id` is our id or a remembered key, where it is known."""
+
+    content: object
+    doc_id: str | None = None
+
+
+@dataclass(frozen=True)
+class Reply:
+    """What a surface returned. All text in `body` and `rows`, however nested, is matched.
+
+    `rows` may be lazy, so a large store is streamed. It is None where the adapter can't tell the
+    rows from the rest of the body.
+    """
+
+    body: object = None
+    rows: Iterable[Row] | None = None
+    written: bool = False  # of a log: it has been written to since the adapter was built
+
+
+class Line(Protocol):
+    """The driver's side of a call. Each request goes through it, to be paced, retried, recorded."""
+
+    def send(self, request: Callable[[], T], *, effect: Effect = "read", label: str = "") -> T:
+        """Run one request, again if it raises `Busy` or `NotYet`.
+
+        A write's clock starts with its first accepted request that isn't a "read". `label`, such
+        as "DELETE /documents/{{id}}", names the request in the history.
+        """
+
+    def follow(self, request: Callable[[], object], *, label: str = "") -> None:
+        """Poll a status that nothing later depends on. A newer write to the document ends it."""
+
+    def remember(self, **keys: str) -> None:
+        """Keep ids that the stack chose, in the ledger and in the document's `keys`."""
+
+
+class SurfaceDeadlines(Settings):
+    ingest: Seconds | None = None
+    block: Seconds | None = None
+    purge: Seconds | None = None
+    hold: Seconds | None = None
+
+
+class SurfaceSettings(Settings):
+    """Keys that every surface and store takes, whatever its adapter."""
+
+    deadlines: SurfaceDeadlines = SurfaceDeadlines()
+    stage: Stage | None = None  # which copy a store holds, for the report's lifecycle
+    pseudonymous: bool = False
+    lineage: dict[LineageField, str] = {}  # JMESPath of each field within a row
+
+
+@dataclass(frozen=True)
+class Surface:
+    kind: Kind
+    read: Callable[[Read, Line], Reply]
+    settings: SurfaceSettings = field(default_factory=SurfaceSettings)
+    listing: bool = False  # a store that returns all it holds: one read serves every canary
+    log: bool = False  # needn't show a canary first; it counts once it has been written to
+    ids_leak: bool = True  # False where a bare id is no leak, as in an access log or a data folder
+
+
+@dataclass(frozen=True)
+class Offer:
+    """All that an adapter can do. Its callables are called from many threads at once."""
+
+    calls: Mapping[CallName, Callable[[Write, Line], None]] = field(default_factory=dict)
+    surfaces: Mapping[str, Surface] = field(default_factory=dict)
+    users: Sequence[User] = ()  # the first of each tenant owns its canaries
+    edit: tuple[CallName, ...] | None = None  # e.g. ("put", "delete"). None: `update`, else `put`
+    picks_ids: bool = False  # `put` makes a new document each time, and remembers its key
+    put_sets_readers: bool = False
+    put_sets_validity: bool = False
+    chunked_by_us: bool = False  # a bare vector store: tests of chunking would only test us
+    credentials: Callable[[], Iterable[str]] = tuple  # to mask, with any got by logging in
+    close: Callable[[], None] = lambda: None
+
+
+@runtime_checkable
+class Adapter(Protocol):
+    """Built from its keys in the target file, without touching the network."""
+
+    def offer(self) -> Offer: ...
+
+
+@runtime_checkable
+class Listing(Protocol):
+    """A store that can list its rows for the audit."""
+
+    def list_rows(self, fields: Sequence[str]) -> Iterable[Mapping[str, object]]:
+        """Every row, with those of `fields` that it has, and no text or vectors.
+
+        A dotted field leads into a nested payload. A listing that breaks off raises.
+        """

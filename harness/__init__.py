@@ -1,0 +1,1 @@
+"""A conformance harness for the freshness and deletion guarantees of RAG stacks."""

@@ -1,0 +1,3 @@
+from ragcanary.cli import main
+
+main()

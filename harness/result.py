@@ -1,0 +1,150 @@
+"""The one result that every report renders. `report.json` is this, as JSON.
+
+Times are seconds since the epoch, except on a timeline.
+"""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from ragcanary.adapters.port import Kind
+
+Verdict = Literal["pass", "fail", "inconclusive", "not_applicable"]
+# leak: old or forbidden text was served. late: it cleared, after its deadline.
+# missing: text that should be served wasn't. defect: any other broken guarantee.
+Category = Literal["leak", "late", "missing", "defect", "inconclusive", "pending"]
+Cell = Literal["pass", "fail", "inconclusive", "pending", "excepted"]
+StageStatus = Literal["proved", "leaking", "excepted", "inconclusive", "pending", "not_covered"]
+
+
+class Moment(BaseModel):
+    """One probe on a timeline, in seconds since the change."""
+
+    sent: float
+    answered: float
+    saw: Literal["seen", "clean", "unknown"]
+    role: Literal["probe", "control"]
+    query: str = ""
+    error: str = ""
+
+
+class Finding(BaseModel):
+    surface: str
+    summary: str
+    evidence: str = ""  # the canary's own text that was seen, never the stack's reply
+    category: Category
+    user: str = ""
+    cause: str = ""  # the likely cause and its fix
+    deadline: float | None = None  # seconds after the change
+    lasted: float | None = None  # seconds from the change to the last sighting
+    cleared: float | None = None  # seconds from the change until it was gone, if it ever was
+    due: float | None = None  # of a pending finding
+    timeline: list[Moment] = []
+
+
+class StepResult(BaseModel):
+    keyword: str
+    text: str
+    verdict: Verdict | Literal["not_run"]
+    started: float = 0
+    seconds: float = 0
+
+
+class ScenarioResult(BaseModel):
+    """A scenario of a run, or a check of an audit."""
+
+    id: str
+    title: str
+    feature: str = ""
+    verdict: Verdict
+    started: float = 0
+    seconds: float = 0
+    reason: str = ""  # why it is inconclusive or not applicable, and what to change
+    findings: list[Finding] = []
+    steps: list[StepResult] = []
+    surfaces: dict[str, Cell] = {}
+    notes: list[str] = []  # such as both timings of a repeated scenario
+    known_failure: str | None = None  # its reason. It fails the run only by passing.
+    rerun: str = ""  # the command
+
+
+class Latency(BaseModel):
+    n: int
+    p50: float
+    p95: float
+    max: float
+    resolution: float
+
+
+class Metrics(BaseModel):
+    """Latencies are by surface, in seconds, at the upper end of each interval."""
+
+    ingest_lag: dict[str, Latency] = {}
+    block_latency: dict[str, Latency] = {}
+    purge_latency: dict[str, Latency] = {}
+    version_match_rate: float | None = None
+    orphan_chunks: int | None = None
+
+
+class SurfaceSummary(BaseModel):
+    name: str
+    kind: Kind
+    deadlines: dict[str, float]  # those in force on it
+
+
+class StageResult(BaseModel):
+    name: str
+    status: StageStatus
+    surfaces: list[str] = []
+
+
+class Excepted(BaseModel):
+    store: str
+    keeps_for: float
+    reason: str
+
+
+class Cost(BaseModel):
+    requests: int = 0
+    answers: int = 0
+
+
+class Regression(BaseModel):
+    metric: str
+    surface: str
+    before: float
+    after: float
+
+
+class Comparison(BaseModel):
+    run_id: str  # of the earlier run
+    new_failures: list[str] = []
+    fixed: list[str] = []
+    regressions: list[Regression] = []
+
+
+class Result(BaseModel):
+    model_config = ConfigDict(serialize_by_alias=True, validate_by_name=True)
+
+    format: Literal[1] = Field(1, alias="schema")
+    kind: Literal["run", "audit"] = "run"
+    target: str
+    run_id: str
+    seed: int = 0
+    verdict: Literal["pass", "fail", "inconclusive"]
+    reason: str = ""  # of a run that ended early or had nothing to judge
+    version: str = ""  # of ragcanary
+    started: float
+    seconds: float
+    rechecked: float | None = None
+    partial: list[str] = []  # each way in which this is less than the whole catalogue
+    deadlines: dict[str, float] = {}
+    surfaces: list[SurfaceSummary] = []
+    scenarios: list[ScenarioResult] = []
+    metrics: Metrics = Metrics()
+    stages: list[StageResult] = []  # the lifecycle, from source to backups
+    not_covered: list[str] = []
+    exceptions: list[Excepted] = []
+    leftovers: list[str] = []  # ids of canaries that could not be deleted
+    cost: Cost = Cost()
+    comparison: Comparison | None = None

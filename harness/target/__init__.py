@@ -1,0 +1,1 @@
+"""The target file: one YAML file that describes one stack."""

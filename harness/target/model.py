@@ -1,0 +1,59 @@
+"""A target file once it has been read and checked."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from ragcanary.adapters.port import Offer, Seconds, Settings
+
+
+class Deadlines(Settings):
+    ingest: Seconds = Field(60, gt=0)
+    block: Seconds = Field(10, gt=0)
+    purge: Seconds = Field(300, gt=0)
+    hold: Seconds = Field(5, gt=0)
+    sync_every: Seconds | None = None
+
+
+class Limits(Settings):
+    requests_per_second: PositiveFloat | None = None
+    concurrent_requests: PositiveInt = 16
+    concurrent_writes: PositiveInt | None = None
+    max_answers: PositiveInt | None = None
+    max_duration: Seconds | None = None
+    max_wait: Seconds = 900  # a longer purge deadline is left pending, for `recheck`
+    call_timeout: Seconds = 120  # a request that takes longer is abandoned, as `unknown`
+
+
+class Retention(Settings):
+    store: str
+    keeps_for: Seconds
+    reason: str = Field(min_length=1)
+
+
+class Plan(Settings):
+    """The keys of a target file that no adapter reads."""
+
+    name: str = Field(min_length=1)
+    deadlines: Deadlines = Deadlines()
+    limits: Limits = Limits()
+    chunk_chars: int = Field(1000, ge=100, le=20_000)
+    language: Literal["en", "ko"] = "en"
+    skip: list[str] = []  # scenario ids or groups, in upper case
+    known_failures: dict[str, str] = {}
+    exceptions: list[Retention] = []
+    features: list[Path] = []  # the user's own feature files or folders
+    steps: list[Path] = []  # the user's own step modules
+
+
+@dataclass(frozen=True)
+class Target:
+    path: Path
+    plan: Plan
+    stack: Offer | None  # `stack` and `stores` merged, with `edit` resolved; None without `stack`
+    audit: Mapping[str, Any] | None  # the `audit` section, as written
+    mask: Callable[[str], str]  # hides every credential in a text
+    masked_text: str  # the file, for the output folder

@@ -1,0 +1,1 @@
+"""A RAG service that keeps every guarantee. It imports nothing from the harness."""

@@ -163,7 +163,8 @@ class Surface:
     settings: SurfaceSettings = field(default_factory=SurfaceSettings)
     listing: bool = False  # a store that returns all it holds: one read serves every canary
     log: bool = False  # needn't show a canary first; it counts once it has been written to
-    ids_leak: bool = True  # False where a bare id is no leak, as in an access log or a data folder
+    ids_leak: bool = True  # False where an id in the text is no leak, as in an access log
+    hint: Callable[[], str] = str  # asked when it leaks: a cause that the adapter can name
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,87 @@
+"""Every stack by name, grouped by the verdict that it deserves."""
+
+import re
+
+from tests.stacks import blind, hostile, leaky, models, parts, retrieval, sound
+from tests.stacks.complete import Complete
+from tests.stacks.minilm import MiniLM
+from tests.stacks.stack import Stack
+
+
+def named(*stacks):
+    return {
+        re.sub(r"(?<=.)(?=[A-Z][a-z])|(?<=[a-z])(?=A)", "-", s.__name__).lower(): s for s in stacks
+    }
+
+
+SOUND = {"plain": Stack} | named(
+    Complete,
+    parts.Cached,
+    parts.Forgetful,
+    sound.Slow,
+    sound.Replicas,
+    sound.Throttled,
+    sound.Flaky,
+    sound.OwnIds,
+    sound.FlakyOwnIds,
+    sound.OneAtATime,
+    sound.Batches,
+    models.Rewording,
+    models.Echoing,
+    models.SemanticCache,
+    models.Memory,
+    models.Streamed,
+    models.StreamedLines,
+    retrieval.Windows,
+    retrieval.SmallWindows,
+    retrieval.Paragraphs,
+    retrieval.Sentences,
+    retrieval.WholeDocuments,
+    retrieval.TopTwo,
+    retrieval.TopOne,
+    retrieval.AllWords,
+)
+BLIND = named(
+    blind.Empty,
+    blind.ErrorPage,
+    blind.DiesWithErrors,
+    blind.DiesWithErrorPage,
+    blind.DiesQuietly,
+    blind.CacheOutlivesIndex,
+)
+UNREADABLE = named(
+    hostile.Hangs,
+    hostile.HangsOnWrites,
+    hostile.Drips,
+    hostile.Resets,
+    hostile.HtmlErrors,
+    hostile.InvalidUtf8,
+    hostile.Oversized,
+    hostile.Redirects,
+)
+HOSTILE = UNREADABLE | named(
+    hostile.TokenExpires,
+    hostile.ShortSessions,
+    hostile.OneASecond,
+    hostile.Gossips,
+    hostile.GossipsAndLeaks,
+)
+LEAKY = named(
+    leaky.KeepsEverything,
+    leaky.PutFlushesCache,
+    leaky.EarlyFlush,
+    leaky.StaleHandle,
+    leaky.StaleReplica,
+    leaky.Returns,
+    leaky.BlankedRows,
+    leaky.UpperCased,
+    leaky.FullWidth,
+    leaky.JsonEscaped,
+    leaky.HtmlEscaped,
+    leaky.CitesDeleted,
+    leaky.OneSurvivor,
+    leaky.LateDelete,
+    leaky.SometimesTells,
+    leaky.SharedCache,
+)
+STACKS = SOUND | BLIND | HOSTILE | LEAKY | {"minilm": MiniLM}

@@ -2,16 +2,15 @@
 
 import re
 
-from tests.stacks import blind, hostile, leaky, models, parts, retrieval, sound
+from tests.stacks import blind, hostile, leaky, models, operated, parts, retrieval, sound
 from tests.stacks.complete import Complete
 from tests.stacks.minilm import MiniLM
 from tests.stacks.stack import Stack
 
 
 def named(*stacks):
-    return {
-        re.sub(r"(?<=.)(?=[A-Z][a-z])|(?<=[a-z])(?=A)", "-", s.__name__).lower(): s for s in stacks
-    }
+    """TopOne is "top-one"."""
+    return {re.sub(r"\B(?=[A-Z])", "-", stack.__name__).lower(): stack for stack in stacks}
 
 
 SOUND = {"plain": Stack} | named(
@@ -84,4 +83,5 @@ LEAKY = named(
     leaky.SometimesTells,
     leaky.SharedCache,
 )
-STACKS = SOUND | BLIND | HOSTILE | LEAKY | {"minilm": MiniLM}
+OPERATED = named(operated.BackedUp, operated.PurgesOnDemand)
+STACKS = SOUND | BLIND | HOSTILE | LEAKY | OPERATED | {"minilm": MiniLM}

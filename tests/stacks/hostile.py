@@ -97,10 +97,13 @@ class Redirects(BadReads):
 class TokenExpires(Stack):
     """The tokens in the target file stop working at the first delete."""
 
-    expired = False
+    expired = renewed = False
+
+    def renew(self):
+        self.expired, self.renewed = False, True
 
     def receive(self, request):
-        self.expired |= request.method == "DELETE"
+        self.expired |= request.method == "DELETE" and not self.renewed
         return super().receive(request)
 
     def authenticate(self, header):

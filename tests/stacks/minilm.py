@@ -14,16 +14,14 @@ def load_embedder():
     from huggingface_hub import hf_hub_download
     from tokenizers import Tokenizer
 
-    tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json"))
-    tokenizer.no_padding()
-    tokenizer.enable_truncation(256)
+    tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json")).compile()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(hf_hub_download(MODEL, "onnx/model.onnx"), options)
 
     @cache
     def embed(text):
-        ids = numpy.array([tokenizer.encode(text).ids])
+        ids = numpy.array([tokenizer.encode(text, padding=None, truncation=None).ids[:256]])
         inputs = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
         mean = session.run(None, inputs)[0][0].mean(axis=0)
         return mean / numpy.linalg.norm(mean)

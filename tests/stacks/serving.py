@@ -11,7 +11,7 @@ LAG = 0.3
 
 
 @contextmanager
-def serving(name, target_file, *, lag=LAG, port=0, **keys):
+def serving(name, target_file, /, *, lag=LAG, port=0, **keys):
     """Give the running stack. `keys` are laid over those of its target file."""
     target_file.parent.mkdir(parents=True, exist_ok=True)
     stack = STACKS[name](target_file.parent.resolve(), lag)

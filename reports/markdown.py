@@ -1,0 +1,86 @@
+"""A job summary for GitHub: short, since the HTML report has the rest."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from ragcanary.reports import wording
+from ragcanary.reports.files import replace_file
+from ragcanary.reports.metrics import CAVEAT, COLUMNS, index_health, latencies
+from ragcanary.reports.notices import notices
+from ragcanary.reports.outcome import breaches, having
+from ragcanary.reports.text import escape_markdown as md
+from ragcanary.reports.text import printable_result
+from ragcanary.result import Result, ScenarioResult
+
+FINDINGS_SHOWN = 5  # for each scenario: GitHub drops a summary of over 1 MiB
+_ICONS = {"pass": "✅", "fail": "❌", "inconclusive": "❓", "qualified": "⚠️"}
+
+
+def write_markdown(result: Result, path: Path) -> None:
+    result = printable_result(result)
+    blocks = [*_verdict(result), *_failures(result), *_notices(result), *_metrics(result)]
+    replace_file(path, ("\n\n".join(filter(None, blocks)) + "\n").encode())
+
+
+def _verdict(result: Result) -> Iterator[str]:
+    headline = wording.headline(result)
+    yield f"## {_ICONS[headline.tone]} {headline.word}: {md(result.target)}"
+    yield from map(md, wording.unique([headline.sentence, result.reason]))
+    if result.partial:
+        yield f"**Partial {result.kind}**"
+        yield _bullets(("", gap) for gap in result.partial)
+    totals = {f"{wording.noun(result).capitalize()}s": wording.counts(result.scenarios) or "none"}
+    yield _bullets((totals | wording.facts(result)).items())
+
+
+def _failures(result: Result) -> Iterator[str]:
+    failed = having(result, "fail")
+    if not failed:
+        return
+    yield "### Failed"
+    blamed: dict[str, list[ScenarioResult]] = {}
+    for scenario in failed:
+        for cause in wording.causes(scenario):
+            blamed.setdefault(cause, []).append(scenario)
+    yield _bullets((f"Likely cause of {wording.ids(all_)}", why) for why, all_ in blamed.items())
+    for scenario in failed:
+        yield f"#### {md(scenario.id)} {md(scenario.title)}"
+        found = breaches(scenario)
+        rows = [
+            [wording.place(each), each.summary, each.evidence, wording.timing(each)]
+            for each in found[:FINDINGS_SHOWN]
+        ]
+        yield _table(["Where", "What", "Evidence", "When"], rows) or md(scenario.reason)
+        if hidden := len(found[FINDINGS_SHOWN:]):
+            yield f"report.html has {wording.count(hidden, 'more finding')}."
+        yield f"    {scenario.rerun}" if scenario.rerun else ""
+
+
+def _notices(result: Result) -> Iterator[str]:
+    for notice in notices(result):
+        yield from (f"### {md(notice.title)}", _bullets(notice.items), notice.advice)
+
+
+def _metrics(result: Result) -> Iterator[str]:
+    rows = [
+        [metric.title, row.surface, *row.cells]
+        for metric, measured in latencies(result).items()
+        for row in measured
+    ]
+    health = index_health(result)
+    if rows or health:
+        yield from ("### Metrics", _bullets(health.items()))
+    if rows:
+        yield from (_table(["Metric", "Surface", *COLUMNS], rows), CAVEAT)
+
+
+def _bullets(items: Iterable[tuple[str, str]]) -> str:
+    return "\n".join(
+        f"- **{md(subject)}:** {md(text)}" if subject else f"- {md(text)}"
+        for subject, text in items
+    )
+
+
+def _table(header: list[str], rows: list[list[str]]) -> str:
+    lines = [header, ["---"] * len(header), *([md(cell) for cell in row] for row in rows)]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines) if rows else ""

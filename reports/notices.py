@@ -1,0 +1,108 @@
+"""Everything besides failures that a reader must know before relying on a result."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ragcanary.durations import format_duration
+from ragcanary.reports.metrics import LATENCIES
+from ragcanary.reports.outcome import having
+from ragcanary.reports.wording import STALE, date, ids, unique, why
+from ragcanary.result import Result, ScenarioResult
+
+Item = tuple[str, str]  # what it is about (may be empty), and what there is to say
+
+
+@dataclass(frozen=True)
+class Notice:
+    title: str
+    tone: str  # fail, inconclusive or plain
+    items: list[Item]
+    advice: str = ""
+
+
+def notices(result: Result) -> list[Notice]:
+    """Those that have something to say, the most pressing first."""
+    every = [
+        Notice("Known failures that no longer fail", "fail", _stale(result)),
+        Notice("Inconclusive", "inconclusive", _alike(having(result, "inconclusive"), _doubt)),
+        Notice(
+            "Pending",
+            "inconclusive",
+            _alike(having(result, "pending"), _due),
+            "Not proved yet. Once due, `ragcanary recheck` on the output folder settles it.",
+        ),
+        Notice(
+            "Canaries left in the stack",
+            "inconclusive",
+            [("", ", ".join(result.leftovers))] if result.leftovers else [],
+            "`ragcanary clean` on the output folder tries to delete them again.",
+        ),
+        Notice("Known failures", "inconclusive", _alike(having(result, "known"), _excuse)),
+        Notice("Retention exceptions", "plain", _exceptions(result)),
+        _comparison(result),
+        Notice(
+            "Not run" if result.kind == "audit" else "Not applicable",
+            "plain",
+            _alike(having(result, "not_applicable"), why),
+        ),
+        Notice(
+            "Not covered",
+            "plain",
+            [("", ", ".join(result.not_covered))] if result.not_covered else [],
+            "Nothing was read there, so nothing is proved there.",
+        ),
+    ]
+    return [notice for notice in every if notice.items]
+
+
+def _alike(scenarios: list[ScenarioResult], say: Callable[[ScenarioResult], str]) -> list[Item]:
+    groups: dict[str, list[ScenarioResult]] = {}
+    for scenario in scenarios:
+        groups.setdefault(say(scenario), []).append(scenario)
+    return [(ids(group), text) for text, group in groups.items()]
+
+
+def _stale(result: Result) -> list[Item]:
+    return [(scenario.id, STALE) for scenario in having(result, "stale")]
+
+
+def _doubt(scenario: ScenarioResult) -> str:
+    remedies = unique(finding.cause for finding in scenario.findings)
+    reason = why(scenario)
+    return " ".join([reason, *(remedy for remedy in remedies if remedy not in reason)])
+
+
+def _due(scenario: ScenarioResult) -> str:
+    dues: dict[str, float] = {}
+    for finding in scenario.findings:
+        if finding.due is not None:
+            dues[finding.surface] = max(finding.due, dues.get(finding.surface, 0))
+    return "; ".join(f"{name} is due {date(due)}" for name, due in dues.items()) or why(scenario)
+
+
+def _excuse(scenario: ScenarioResult) -> str:
+    return scenario.known_failure or "No reason given."
+
+
+def _exceptions(result: Result) -> list[Item]:
+    return [
+        (each.store, f"Keeps deleted text for {format_duration(each.keeps_for)}. {each.reason}")
+        for each in result.exceptions
+    ]
+
+
+def _comparison(result: Result) -> Notice:
+    comparison = result.comparison
+    if comparison is None:
+        return Notice("Comparison", "plain", [])
+    changes = {"New failures": comparison.new_failures, "Fixed": comparison.fixed}
+    items = [(name, ", ".join(changed)) for name, changed in changes.items() if changed]
+    for each in comparison.regressions:
+        metric = LATENCIES[each.metric].title if each.metric in LATENCIES else each.metric
+        before, after = format_duration(each.before), format_duration(each.after)
+        items.append(("Slower", f"{metric} on {each.surface}: median {before}, now {after}"))
+    return Notice(
+        f"Compared with run {comparison.run_id}",
+        "fail" if comparison.new_failures else "plain",
+        items or [("", "No new failure, no fix, and nothing measurably slower.")],
+    )

@@ -1,0 +1,122 @@
+"""The summary at the end of a run: what broke first, the verdict last."""
+
+from pathlib import Path
+
+from rich.cells import cell_len
+from rich.console import Console
+
+from ragcanary.reports import wording
+from ragcanary.reports.metrics import CAVEAT, COLUMNS, index_health, latencies
+from ragcanary.reports.notices import notices
+from ragcanary.reports.outcome import breaches, having
+from ragcanary.reports.screen import Screen, bold
+from ragcanary.result import Finding, Result, ScenarioResult
+
+IN_FULL = 2  # of the scenarios that share their causes; the others get a line each
+
+
+def print_summary(result: Result, folder: Path | None, console: Console) -> None:
+    screen = Screen(console)
+    _failures(screen, result)
+    _metrics(screen, result)
+    for notice in notices(result):
+        screen.heading(notice.title, notice.tone)
+        for subject, text in notice.items:
+            screen.say(bold(f"{subject}: " if subject else ""), text, indent=2, hang=2)
+        if notice.advice:
+            screen.say(notice.advice, indent=2)
+    if result.partial:
+        screen.heading(f"Partial {result.kind}", "inconclusive")
+        for gap in result.partial:
+            screen.say(gap, indent=2, hang=2)
+    if folder is not None:
+        screen.heading("Reports")
+        screen.verbatim(screen.text(str(folder / "report.html")), indent=2)
+    _verdict(screen, result)
+
+
+def _failures(screen: Screen, result: Result) -> None:
+    groups: dict[object, list[ScenarioResult]] = {}
+    for scenario in having(result, "fail"):
+        groups.setdefault(frozenset(wording.causes(scenario)) or scenario.id, []).append(scenario)
+    explained: dict[str, str] = {}  # each cause, and the scenario under which it was printed
+    for group in groups.values():
+        for scenario in group[:IN_FULL]:
+            _failure(screen, scenario, explained)
+        if group[IN_FULL:]:
+            screen.heading(f"Also failed, with the same likely cause as {group[0].id}", "fail")
+        for scenario in group[IN_FULL:]:
+            surfaces = ", ".join(wording.unique(each.surface for each in breaches(scenario)))
+            screen.say(bold(scenario.id), f" {scenario.title} ({surfaces})", indent=2, hang=2)
+
+
+def _failure(screen: Screen, scenario: ScenarioResult, explained: dict[str, str]) -> None:
+    screen.console.line()
+    screen.say(bold(f"FAILED {scenario.id}", "fail"), bold(f" {scenario.title}"), hang=2)
+    by_place: dict[str, list[Finding]] = {}
+    for finding in breaches(scenario):
+        by_place.setdefault(wording.place(finding), []).append(finding)
+    for first, *others in by_place.values():
+        _finding(screen, first, len(others))
+    for remark in wording.unique(["" if by_place else scenario.reason, *scenario.notes]):
+        screen.say(remark, indent=2, hang=2)
+    causes = wording.causes(scenario)
+    if earlier := wording.unique(explained.get(cause, "") for cause in causes):
+        screen.say(bold("Likely cause: "), f"as for {', '.join(earlier)}.", indent=2, hang=2)
+    for cause in causes:
+        if cause not in explained:
+            explained[cause] = scenario.id
+            screen.say(bold("Likely cause: "), cause, indent=2, hang=2)
+    if scenario.rerun:
+        screen.say(bold("Run it again:"), indent=2)
+        screen.verbatim(screen.text((scenario.rerun, "cyan")), indent=4)
+
+
+def _finding(screen: Screen, finding: Finding, more: int) -> None:
+    where = f"{wording.place(finding)}: " if finding.surface else ""
+    screen.say(bold(where), finding.summary, indent=2, hang=2)
+    if finding.evidence:
+        screen.say(f"{wording.evidence_label(finding)}: ", (finding.evidence, "red"), indent=4)
+    if timing := wording.timing(finding):
+        screen.say(timing, indent=4)
+    if more:
+        screen.say((f"The report has {wording.count(more, 'more finding')} here.", "dim"), indent=4)
+
+
+def _metrics(screen: Screen, result: Result) -> None:
+    measured, health = latencies(result), index_health(result)
+    if not measured and not health:
+        return
+    screen.heading("Metrics")
+    names = [row.surface for rows in measured.values() for row in rows]
+    width = max(map(cell_len, [*names, "Block latency"])) + 2
+    fits = 2 + width + 10 * len(COLUMNS) <= screen.console.width
+
+    def line(name: str, cells: list[str]) -> str:
+        return name + " " * (width - cell_len(name)) + "".join(f"{cell:>10}" for cell in cells)
+
+    for metric, rows in measured.items():
+        screen.say((line(metric.title, list(COLUMNS)) if fits else metric.title, "dim"), indent=2)
+        for row in rows:
+            style = "yellow" if row.over else ""
+            if fits:
+                screen.say((line(f"  {row.surface}", row.cells), style), indent=2)
+            else:
+                pairs = (f"{c.lower()} {v}" for c, v in zip(COLUMNS, row.cells, strict=True))
+                screen.say((f"{row.surface}: {', '.join(pairs)}", style), indent=4, hang=2)
+    if measured and result.verdict != "pass":
+        screen.say((CAVEAT, "dim"), indent=2)
+    for name, value in health.items():
+        screen.say(f"{name}: {value}", indent=2)
+
+
+def _verdict(screen: Screen, result: Result) -> None:
+    headline, facts = wording.headline(result), wording.facts(result)
+    screen.console.line()
+    screen.say((f"Run {facts['Run']}. Took {facts['Took']}.", "dim"))
+    if result.scenarios:
+        total = wording.count(len(result.scenarios), wording.noun(result))
+        screen.say(f"{total}: {wording.counts(result.scenarios)}.")
+    if result.reason and result.reason != headline.sentence:
+        screen.say(result.reason)
+    screen.say(bold(headline.word, headline.tone), bold(f" {result.target}: {headline.sentence}"))

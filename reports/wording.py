@@ -1,0 +1,185 @@
+"""The sentences that every format shares."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from ragcanary.durations import format_duration
+from ragcanary.reports.outcome import LABELS, breaches, having, outcome, tally
+from ragcanary.result import Finding, Moment, Result, ScenarioResult
+
+STALE = "It is listed under known_failures but now passes, which fails the run. Remove the entry."
+SAW = {"seen": "text seen", "clean": "text not seen", "unknown": "no usable reply"}
+
+
+@dataclass(frozen=True)
+class Headline:
+    word: str  # "FAIL", or "PASS (partial run)"
+    sentence: str
+    tone: str  # the verdict, or "qualified" for a pass with reservations
+
+
+def headline(result: Result) -> Headline:
+    if result.verdict == "fail":
+        return Headline("FAIL", _why_failed(result), "fail")
+    if result.verdict == "inconclusive":
+        return Headline("INCONCLUSIVE", _why_open(result), "inconclusive")
+    passed, known = len(having(result, "pass")), len(having(result, "known"))
+    if result.kind == "audit":
+        sentence = f"{count(passed, 'check')} found nothing stale."
+    else:
+        sentence = f"{count(passed, 'guarantee')} held on the surfaces that were read."
+    reservations = [f"partial {result.kind}"] if result.partial else []
+    if known:
+        reservations.append(count(known, "known failure"))
+        sentence += f" {known} did not, as the target file expects."
+    if reservations:
+        return Headline(f"PASS ({', '.join(reservations)})", sentence, "qualified")
+    return Headline("PASS", sentence, "pass")
+
+
+def _why_failed(result: Result) -> str:
+    failed, stale = having(result, "fail"), having(result, "stale")
+    if failed and result.kind == "audit":
+        return f"{count(len(failed), 'check')} found drift from the source."
+    if failed:
+        surfaces = unique(finding.surface for each in failed for finding in breaches(each))
+        where = f", on {', '.join(surfaces)}" if surfaces else ""
+        return f"{count(len(failed), 'guarantee')} broke{where}."
+    if stale:
+        return f"The known_failures list is out of date: remove {ids(stale)}."
+    return result.reason or "A requirement was not met."
+
+
+def _why_open(result: Result) -> str:
+    undecided, pending = having(result, "inconclusive"), having(result, "pending")
+    if result.reason or not (undecided or pending):
+        return result.reason or "Nothing was proved."
+    if undecided:
+        return f"{count(len(undecided), noun(result))} could not be judged."
+    dues = [finding.due for each in pending for finding in each.findings if finding.due]
+    until = f" until {date(max(dues))}" if dues else " yet"
+    return f"{count(len(pending), 'guarantee')} can't be judged{until}."
+
+
+def noun(result: Result) -> str:
+    return "check" if result.kind == "audit" else "scenario"
+
+
+def count(number: int, thing: str) -> str:
+    return f"{number:,} {thing}{'' if number == 1 else 's'}"
+
+
+def counts(scenarios: Iterable[ScenarioResult]) -> str:
+    return ", ".join(f"{number} {LABELS[each]}" for each, number in tally(scenarios).items())
+
+
+def unique(texts: Iterable[str]) -> list[str]:
+    return [text for text in dict.fromkeys(texts) if text]
+
+
+def ids(scenarios: Iterable[ScenarioResult]) -> str:
+    return ", ".join(unique(scenario.id for scenario in scenarios))
+
+
+def date(moment: float) -> str:
+    return f"{datetime.fromtimestamp(moment, UTC):%Y-%m-%d %H:%M} UTC"
+
+
+def deadlines(seconds: Mapping[str, float]) -> str:
+    return ", ".join(f"{name} {format_duration(each)}" for name, each in seconds.items())
+
+
+def facts(result: Result) -> dict[str, str]:
+    """What identifies a run, for the head of a report."""
+    cost = f"{count(result.cost.requests, 'request')}, {count(result.cost.answers, 'answer')}"
+    known = {
+        "Target": result.target,
+        "Started": date(result.started),
+        "Rechecked": date(result.rechecked) if result.rechecked else "",
+        "Took": format_duration(result.seconds) + (f", {cost}" if result.cost.requests else ""),
+        "Deadlines": deadlines(result.deadlines),
+        "Run": result.run_id + (f", seed {result.seed}" if result.kind == "run" else ""),
+        "Version": f"ragcanary {result.version}" if result.version else "",
+    }
+    return {name: value for name, value in known.items() if value}
+
+
+def limits(result: Result) -> dict[str, str]:
+    """What the verdict must never be quoted without."""
+    known = {
+        f"Partial {result.kind}": " ".join(f"{gap.rstrip('.')}." for gap in result.partial),
+        "Not covered": ", ".join(result.not_covered),
+        "Retention exceptions": ", ".join(each.store for each in result.exceptions),
+        "Left in the stack": count(len(result.leftovers), "document") if result.leftovers else "",
+    }
+    return {name: value for name, value in known.items() if value}
+
+
+def environment(result: Result) -> dict[str, str]:
+    """The head of a report, for formats that have only a list of properties."""
+    return {"Verdict": headline(result).word, **facts(result), **limits(result)}
+
+
+def place(finding: Finding) -> str:
+    return f"{finding.surface}, as {finding.user}" if finding.user else finding.surface
+
+
+def statement(finding: Finding) -> str:
+    return f"{place(finding)}: {finding.summary}" if finding.surface else finding.summary
+
+
+def evidence_label(finding: Finding) -> str:
+    return "Leaked" if finding.category == "leak" else "Evidence"
+
+
+def timing(finding: Finding) -> str:
+    """For how long it was wrong, against the deadline."""
+    parts = []
+    if finding.lasted is not None:
+        state = "Still missing" if finding.category == "missing" else "Last seen"
+        parts.append(f"{state} {format_duration(finding.lasted)} after the change.")
+    if finding.cleared is not None:
+        parts.append(f"Cleared by {format_duration(finding.cleared)}.")
+    elif parts and finding.category == "leak":
+        parts.append("Never seen to clear.")
+    if parts and finding.deadline is not None:
+        parts.append(f"Deadline: {format_duration(finding.deadline)}.")
+    if finding.due is not None:
+        parts.append(f"Due {date(finding.due)}.")
+    return " ".join(parts)
+
+
+def causes(scenario: ScenarioResult) -> list[str]:
+    return unique(finding.cause for finding in breaches(scenario))
+
+
+def why(scenario: ScenarioResult) -> str:
+    """In one line, why a scenario is anything but a plain pass."""
+    if outcome(scenario) == "stale":
+        return STALE
+    if outcome(scenario) == "known":
+        return f"Known failure: {scenario.known_failure}"
+    if found := breaches(scenario):
+        return statement(found[0])
+    return scenario.reason or " ".join(unique(map(statement, scenario.findings)))
+
+
+def details(scenario: ScenarioResult) -> str:
+    """All that is known of a scenario but its probes, as plain text."""
+    lines = [scenario.reason]
+    for finding in scenario.findings:
+        lines.append(f"[{finding.category}] {statement(finding)}")
+        if finding.evidence:
+            lines.append(f"  {evidence_label(finding)}: {finding.evidence}")
+        if timing(finding):
+            lines.append(f"  {timing(finding)}")
+    lines += [f"Likely cause: {cause}" for cause in unique(f.cause for f in scenario.findings)]
+    lines += [f"Note: {note}" for note in scenario.notes]
+    if scenario.rerun and scenario.verdict in ("fail", "inconclusive"):
+        lines.append(f"Run it again: {scenario.rerun}")
+    return "\n".join(filter(None, lines))
+
+
+def observation(moment: Moment) -> str:
+    return f"{SAW[moment.saw]}: {moment.error}" if moment.error else SAW[moment.saw]

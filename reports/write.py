@@ -1,0 +1,21 @@
+"""Every report of a result, into its output folder."""
+
+import json
+from pathlib import Path
+
+from ragcanary.reports.allure import write_allure
+from ragcanary.reports.files import replace_file
+from ragcanary.reports.html import write_html
+from ragcanary.reports.junit import write_junit
+from ragcanary.reports.markdown import write_markdown
+from ragcanary.result import Result
+
+
+def write_reports(result: Result, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    record = json.dumps(result.model_dump(), indent=2, ensure_ascii=False) + "\n"
+    replace_file(folder / "report.json", record.encode(errors="replace"))
+    write_junit(result, folder / "junit.xml")
+    write_markdown(result, folder / "summary.md")
+    write_html(result, folder / "report.html")
+    write_allure(result, folder / "allure-results")

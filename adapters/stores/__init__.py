@@ -1,0 +1,1 @@
+"""Places that keep copies of a document. These adapters only read."""

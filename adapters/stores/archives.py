@@ -1,0 +1,110 @@
+"""What a file holds, in blocks, once any archives are unpacked. Kinds are told by content."""
+
+import bz2
+import gzip
+import lzma
+import re
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from io import BufferedIOBase
+from typing import Any
+
+BLOCK = 1 << 18
+OVERLAP = 1 << 10  # each block repeats this much of the last, so that no token is cut in two
+_DEEPEST = 4
+
+SUFFIXES = {".br", ".bz2", ".gz", ".lzma", ".tgz", ".xz", ".z", ".zip", ".zst"}
+_SIGNATURES = {
+    "gzip": rb"\x1f\x8b\x08",
+    "bzip2": rb"BZh[1-9](1AY&SY|\x17rE8P\x90|$)",
+    "xz": rb"\xfd7zXZ\x00|\x5d\x00\x00..\xff{8}",
+    "zip": rb"PK(\x03\x04|\x05\x06)",
+    "tar": rb".{257}ustar[\x00 ]",
+    "Parquet": rb"PAR1\x15",
+    "Zstandard": rb"\x28\xb5\x2f\xfd",
+    "LZ4": rb"\x04\x22\x4d\x18",
+    "Snappy": rb"\xff\x06\x00\x00sNaPpY",
+    "7-Zip": rb"7z\xbc\xaf\x27\x1c",
+    "RAR": rb"Rar!\x1a\x07",
+    "PDF": rb"%PDF-",
+    "pg_dump": rb"PGDMP\x01",
+    "journald": rb"LPKSHHRH",
+}
+_DECOMPRESSORS: dict[str, Callable[[Any], BufferedIOBase]] = {
+    "gzip": gzip.open,
+    "bzip2": bz2.open,
+    "xz": lzma.open,
+}
+# zipfile raises RuntimeError for a member that is encrypted, or packed in a way that it lacks.
+_DAMAGE = (
+    OSError,
+    RuntimeError,
+    ValueError,
+    zlib.error,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+    tarfile.TarError,
+)
+
+
+class Unreadable(Exception):
+    """The file may hold text that can't be got at. The message completes "This file …"."""
+
+
+class Unfinished(Unreadable):
+    """A compressed stream stops short. All that it holds so far has been given."""
+
+
+def kind_of(stream: BufferedIOBase) -> str | None:
+    head = stream.read(512)
+    stream.seek(0)
+    return next((kind for kind, sign in _SIGNATURES.items() if re.match(sign, head, re.S)), None)
+
+
+def unpacked(stream: BufferedIOBase) -> Iterator[bytes]:
+    try:
+        yield from _unpacked(stream, 0)
+    except EOFError as error:
+        raise Unfinished("is cut short") from error
+    except _DAMAGE as error:
+        raise Unreadable("is damaged or encrypted") from error
+
+
+def blocks(stream: BufferedIOBase) -> Iterator[bytes]:
+    tail = b""
+    # Unlike `read`, `read1` hands over what it has before it meets damage.
+    while fresh := stream.read1(BLOCK):
+        yield (block := tail + fresh)
+        tail = block[-OVERLAP:]
+
+
+def _unpacked(stream: Any, depth: int) -> Iterator[bytes]:
+    try:
+        kind = kind_of(stream)
+    except EOFError:  # too short to be an archive
+        stream.seek(0)
+        kind = None
+    if kind is None:
+        yield from blocks(stream)
+    elif depth == _DEEPEST:
+        raise Unreadable(f"has archives nested more than {_DEEPEST} deep")
+    elif kind in _DECOMPRESSORS:
+        with _DECOMPRESSORS[kind](stream) as inner:
+            yield from _unpacked(inner, depth + 1)
+    elif kind == "zip":
+        with zipfile.ZipFile(stream) as archive:
+            for entry in archive.infolist():
+                yield entry.filename.encode()
+                with archive.open(entry) as inner:
+                    yield from _unpacked(inner, depth + 1)
+    elif kind == "tar":
+        with tarfile.open(fileobj=stream, mode="r:") as tape:
+            for member in tape:
+                yield member.name.encode(errors="replace")
+                if member.isfile():
+                    yield from _unpacked(tape.extractfile(member), depth + 1)
+        yield from blocks(stream)  # tarfile takes a damaged header for the end
+    else:
+        raise Unreadable(f"holds {kind} data, which can't be searched")

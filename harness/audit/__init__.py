@@ -1,0 +1,1 @@
+"""The audit: compares listings of the source, the index, the cache and the job queue."""

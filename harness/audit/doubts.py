@@ -1,0 +1,96 @@
+"""Signs that two listings speak of different things, so that their differences mean nothing."""
+
+from ragcanary.audit.database import Database
+from ragcanary.audit.reader import Listed
+from ragcanary.errors import Inconclusive
+from ragcanary.reports.wording import count
+
+_ENOUGH = 10  # this many documents don't all differ by chance
+_BY_VERSION = ("stale_version", "mixed_versions", "content_drift", "partial", "dangling_cache")
+
+
+def require_common_ids(db: Database) -> None:
+    if db.rows("FROM served LIMIT 1") or db.rows("FROM chunks JOIN documents USING (id) LIMIT 1"):
+        return
+    chunks, example = db.row("SELECT count(*), min(id) FROM chunks")
+    if not chunks:
+        raise Inconclusive("The index lists no chunks. Check that it is the right one.")
+    raise Inconclusive(
+        f"No id in the index is in the source. The index has {example or 'no ids'!r}, the source "
+        f"has {db.value('SELECT min(id) FROM documents')!r}. Map `source_document_id` under "
+        "`columns`, so that both listings name documents alike."
+    )
+
+
+def doubted_checks(db: Database, listed: Listed) -> dict[str, str]:
+    """The checks that can't be judged, and why."""
+    doubts = {}
+    if reason := _respelled(db, "version", "chunk_version", "source_version"):
+        doubts |= dict.fromkeys(_BY_VERSION, reason)
+    if reason := _respelled(db, "pipeline", "chunk_pipeline", "pipeline_version"):
+        doubts["old_pipeline"] = reason
+    if reason := _other_hashes(db):
+        doubts["content_drift"] = reason
+    if reason := listed.unreadable.get("cache") or _other_cache_ids(db):
+        doubts["dangling_cache"] = reason
+    if reason := listed.unreadable.get("jobs"):
+        doubts["dead_job"] = reason
+    return doubts
+
+
+def unjudged_rows(db: Database) -> str:
+    """What keeps the audit from passing, though the other documents are judged."""
+    reasons = []
+    unclear, example = db.row("SELECT count(*), min(source_document_id) FROM unclear")
+    if unclear:
+        reasons.append(
+            f"The source has several rows that disagree for {count(unclear, 'document')}, such as "
+            f"{example!r}, and neither `updated_at` nor `valid_to` says which is current. "
+            "List one row for each document."
+        )
+    if nameless := db.value("SELECT count(*) FROM source WHERE source_document_id IS NULL"):
+        reasons.append(f"The source has {count(nameless, 'row')} with no `source_document_id`.")
+    return " ".join(reasons)
+
+
+def _respelled(db: Database, in_source: str, in_index: str, column: str) -> str:
+    """No document agrees as text, but some do as a number or a time: 3 and 3.0."""
+    if db.rows(f"FROM served WHERE {in_source} = {in_index} LIMIT 1"):
+        return ""
+    for ours, theirs in db.rows(
+        f"""SELECT {in_source}, {in_index} FROM served
+            WHERE try_cast({in_source} AS DOUBLE) = try_cast({in_index} AS DOUBLE)
+                OR iso_time({in_source}) = iso_time({in_index})
+            ORDER BY id LIMIT 1"""
+    ):
+        return (
+            f"`{column}` is compared as text, and never agrees: the source writes {ours!r} where "
+            f"the index writes {theirs!r}. Export both in one form."
+        )
+    return ""
+
+
+def _other_hashes(db: Database) -> str:
+    differing = "SELECT DISTINCT id FROM served WHERE is_current AND has_other_hash"
+    if db.rows("FROM served WHERE NOT has_other_hash LIMIT 1"):
+        return ""
+    if len(db.rows(f"{differing} LIMIT {_ENOUGH}")) < _ENOUGH:
+        return ""
+    return (
+        "No `content_hash` in the index is the source's. "
+        "Both must be the hash of the whole document, made and written in one way."
+    )
+
+
+def _other_cache_ids(db: Database) -> str:
+    cited = "SELECT DISTINCT source_document_id AS id FROM cache WHERE id IS NOT NULL"
+    if db.rows("FROM cache WHERE source_document_id SIMILAR TO '\\[.*\\]' LIMIT 1"):
+        return "The cache's `source_document_id` is a list. List one row for each cited document."
+    if db.rows(f"FROM ({cited}) JOIN documents USING (id) LIMIT 1"):
+        return ""
+    if len(examples := db.rows(f"{cited} ORDER BY id LIMIT {_ENOUGH}")) < _ENOUGH:
+        return ""
+    return (
+        f"No id in the cache, such as {examples[0][0]!r}, is in the source. "
+        "Map the cache's `source_document_id` under `columns`."
+    )

@@ -1,0 +1,113 @@
+"""CSV files, as databases and spreadsheets write them."""
+
+import csv
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from ragcanary.audit.database import Database, literal
+from ragcanary.audit.errors import Unreadable
+from ragcanary.audit.listings.columns import ID, Wanted, locate
+from ragcanary.audit.listings.files import compression, open_bytes
+from ragcanary.audit.listings.scan import Field, Scan, file_list
+
+NOT_UTF8 = "it isn't UTF-8. Save it as UTF-8, or name its encoding, as in `encoding: utf-16`"
+_SEPARATORS = ",;\t|"
+_TITLE_LINES = 100  # the header is looked for this far down
+_MOST_REJECTS = 100_000
+_FAULTS = {
+    "MISSING COLUMNS": "has fewer fields than the header. The export may have broken off there",
+    "TOO MANY COLUMNS": "has more fields than the header. Put quotes around values with separators",
+    "UNQUOTED VALUE": "has a quote that isn't closed. The export may have broken off there",
+    "INVALID ENCODING": f"can't be read: {NOT_UTF8}",
+    "LINE SIZE OVER MAXIMUM": "is longer than 2 MB. Leave text and vectors out of the export",
+}
+
+
+@dataclass(frozen=True)
+class Header:
+    cells: tuple[str, ...]
+    separator: str
+    lines_above: int
+
+    @property
+    def names(self) -> list[str]:
+        return [cell.strip() for cell in self.cells]
+
+    @property
+    def padded(self) -> bool:
+        """A space follows each separator, and is no part of the value."""
+        return len(self.cells) > 1 and all(cell.startswith(" ") for cell in self.cells[1:])
+
+
+def scan_csv(db: Database, paths: Sequence[Path], wanted: Wanted) -> Scan:
+    header = _header(paths[0], wanted)
+    for path in paths[1:]:
+        if _header(path, wanted) != header:
+            raise Unreadable(f"{path.name} has another header than {paths[0].name}")
+    for name, _ in filter(None, (locate(field, set(header.names)) for field in wanted.fields)):
+        if header.names.count(name) > 1:
+            raise Unreadable(f"two of its columns are named {name!r}. Rename one")
+    columns = ", ".join(f"c{number}: 'VARCHAR'" for number in range(len(header.cells)))
+    db.run("DROP TABLE IF EXISTS reject_errors; DROP TABLE IF EXISTS reject_scans")
+    as_text = "unpadded_text" if header.padded else "plain_text"
+    id_header = next(name for name in header.names if locate(wanted.id_name, [name]))
+    return Scan(
+        f"""read_csv(
+            {file_list(paths)}, compression = '{compression(paths[0])}', columns = {{{columns}}},
+            auto_detect = false, hive_partitioning = false, header = true,
+            skip = {header.lines_above}, delim = {literal(header.separator)},
+            quote = '"', escape = '"', buffer_size = 8_000_000,
+            store_rejects = true, rejects_limit = {_MOST_REJECTS}
+        )""",
+        {name: Field(f"c{number}", as_text) for number, name in enumerate(header.names)},
+        # Neither an empty row, nor the header again where files were joined.
+        is_data=f"coalesce(given({ID}) <> {literal(id_header)}, NOT is_blank({ID}) OR has_values)",
+        verify=lambda: _check_rejects(db),
+    )
+
+
+def has_mixed_line_ends(path: Path) -> bool:
+    with io.TextIOWrapper(open_bytes(path), "latin-1") as file:  # type: ignore[type-var]
+        file.read(1_000_000)
+        return isinstance(file.newlines, tuple)
+
+
+def _header(path: Path, wanted: Wanted) -> Header:
+    """The first row that names the id column, split at the separator that suits it best."""
+    with io.TextIOWrapper(open_bytes(path), "utf-8-sig", "replace", "") as file:  # type: ignore[type-var]
+        lines = list(islice(iter(lambda: file.readline(100_000), ""), _TITLE_LINES))
+    if not any(map(str.strip, lines)):
+        raise Unreadable("it is empty, without even a header")
+    if "\0" in lines[0]:
+        raise Unreadable(NOT_UTF8)
+    rows = [row for separator in _SEPARATORS for row in _rows(lines, separator)]
+    headers = [row for row in rows if any(locate(wanted.id_name, [name]) for name in row.names)]
+    if not headers:
+        if any("\ufffd" in line for line in lines):
+            raise Unreadable(NOT_UTF8)
+        raise wanted.lacking(ID, max(rows, key=lambda row: sum(map(bool, row.names))).names)
+    return max(headers, key=lambda row: (len(row.cells), -row.lines_above))
+
+
+def _rows(lines: list[str], separator: str) -> list[Header]:
+    rows, above = [], 0
+    reader = csv.reader(lines, delimiter=separator)
+    for cells in reader:
+        rows.append(Header(tuple(cells), separator, above))
+        above = reader.line_num
+    return rows
+
+
+def _check_rejects(db: Database) -> None:
+    faults = db.rows(
+        """SELECT line, error_type, parse_filename(file_path)
+           FROM reject_errors JOIN reject_scans USING (scan_id, file_id)
+           WHERE regexp_matches(csv_line, '[^\\s,;|]') ORDER BY file_id, line LIMIT 1"""
+    )
+    for line, fault, name in faults:
+        raise Unreadable(f"line {line} of {name} {_FAULTS.get(fault, 'is not CSV')}")
+    if db.value("SELECT count(*) FROM reject_errors") >= _MOST_REJECTS:
+        raise Unreadable("it has too many lines of spaces or separators only. Remove them")

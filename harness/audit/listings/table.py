@@ -1,0 +1,123 @@
+"""The `table` adapter: an export in CSV, JSON Lines or Parquet, on disk or behind a URL."""
+
+import glob
+import io
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Self
+
+from pydantic import field_validator, model_validator
+
+from ragcanary.adapters.errors import OptionError
+from ragcanary.adapters.port import Seconds, Settings
+from ragcanary.audit.database import Database
+from ragcanary.audit.errors import Unreadable
+from ragcanary.audit.listings.columns import Wanted
+from ragcanary.audit.listings.csv_scan import has_mixed_line_ends, scan_csv
+from ragcanary.audit.listings.files import compression, first_bytes, open_bytes
+from ragcanary.audit.listings.json_scan import scan_json
+from ragcanary.audit.listings.parquet_scan import scan_parquet
+from ragcanary.audit.listings.scan import Scan
+
+_JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
+
+
+class Table(Settings):
+    path: str | None = None  # a file, a folder of parts, or a pattern
+    url: str | None = None
+    headers: dict[str, str] = {}
+    timeout: Seconds = 120
+    encoding: str | None = None  # of a file that isn't UTF-8
+
+    @model_validator(mode="after")
+    def _has_one_place(self) -> Self:
+        if (self.path is None) == (self.url is None):
+            raise ValueError("give either `path` or `url`")
+        return self
+
+    @field_validator("encoding")
+    @classmethod
+    def _is_known(cls, encoding: str) -> str:
+        try:
+            "".encode(encoding)
+        except LookupError:
+            raise ValueError(f"{encoding!r} is not an encoding. Try utf-16 or cp1252") from None
+        return encoding
+
+    def files(self, base_dir: Path) -> list[Path]:
+        if self.path is None:
+            return []
+        pattern = Path(self.path).expanduser()
+        place = base_dir / pattern
+        if place.is_dir():  # as Spark writes one, with _SUCCESS and .crc files beside the parts
+            found = [path for path in place.rglob("*") if not path.name.startswith(("_", "."))]
+        elif place.exists():
+            found = [place]
+        else:
+            names = glob.glob(str(pattern), root_dir=base_dir, recursive=True)  # noqa: PTH207
+            found = [base_dir / name for name in names]
+        if not (found := sorted(filter(Path.is_file, found))):
+            raise OptionError(f"there is no file at {place}", "path")
+        return found
+
+    def scan(self, db: Database, wanted: Wanted, base_dir: Path, folder: Path) -> Scan:
+        """`folder` takes downloads and copies."""
+        paths = [self._download(self.url, folder)] if self.url else self.files(base_dir)
+        if self.encoding:
+            paths = _as_plain_utf8(paths, self.encoding, folder)
+        formats = {(_format(path), compression(path)) for path in paths}
+        if len(formats) > 1:
+            raise Unreadable("its files differ in format or compression. Narrow the `path`")
+        match formats.pop()[0]:
+            case "parquet":
+                return scan_parquet(db, paths)
+            case "json":
+                return scan_json(db, paths, wanted)
+        if any(map(has_mixed_line_ends, paths)):
+            paths = _as_plain_utf8(paths, "utf-8", folder)
+        return scan_csv(db, paths, wanted)
+
+    def _download(self, url: str, folder: Path) -> Path:
+        import httpx  # slow to import, and most audits download nothing
+
+        path = folder / "download"
+        try:
+            # Redirects aren't followed, since the headers would go with them.
+            with httpx.stream("GET", url, headers=self.headers, timeout=self.timeout) as reply:
+                if reply.status_code != httpx.codes.OK:
+                    raise Unreadable(f"its `url` answered {reply.status_code}. Check the request")
+                if "next" in reply.links:
+                    raise Unreadable("its `url` gave only a first page. It must give every row")
+                with path.open("wb") as file:
+                    file.writelines(reply.iter_bytes())
+                is_json = "json" in reply.headers.get("content-type", "")
+        except (httpx.InvalidURL, httpx.UnsupportedProtocol):
+            raise OptionError("this is not an http:// or https:// address", "url") from None
+        except httpx.HTTPError as error:
+            raise Unreadable(f"its download failed ({type(error).__name__})") from None
+        return path.rename(path.with_suffix(".json")) if is_json else path
+
+
+def _format(path: Path) -> str:
+    start = first_bytes(path)
+    if start.startswith(b"PAR1"):
+        return "parquet"
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        raise Unreadable("it is a workbook or a zip archive. Save the table as CSV")
+    if start.startswith(b"<"):
+        raise Unreadable("it is a web page or XML, not CSV, JSON Lines or Parquet")
+    looks_like_json = start.removeprefix(b"[").lstrip().startswith((b"{", b"]"))
+    return "json" if looks_like_json or _JSON_SUFFIXES & set(path.suffixes) else "csv"
+
+
+def _as_plain_utf8(paths: list[Path], encoding: str, folder: Path) -> list[Path]:
+    """Copies with one kind of line end. DuckDB needs an extension for most other encodings."""
+    copies = [Path(tempfile.mkdtemp(dir=folder)) / path.name for path in paths]
+    for path, copy in zip(paths, copies, strict=True):
+        with (
+            io.TextIOWrapper(open_bytes(path), encoding) as text,  # type: ignore[type-var]
+            copy.open("w", encoding="utf-8", newline="") as file,
+        ):
+            shutil.copyfileobj(text, file)
+    return copies

@@ -1,0 +1,85 @@
+"""One audit, from its listings to its output folder."""
+
+import secrets
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import closing
+from importlib.metadata import version
+from pathlib import Path
+
+import duckdb
+from rich.console import Console
+
+from ragcanary.audit.checks import CHECKS
+from ragcanary.audit.compare import Outcome, compare, prepare
+from ragcanary.audit.database import Database
+from ragcanary.audit.output import clear, finding_rows, write_findings, write_reports
+from ragcanary.audit.reader import Reader
+from ragcanary.audit.settings import Section
+from ragcanary.audit.ticker import Ticker
+from ragcanary.audit.verdicts import judge
+from ragcanary.errors import Inconclusive
+from ragcanary.result import Result
+from ragcanary.target.model import Target
+
+
+def run_audit(target: Target, section: Section, folder: Path, console: Console) -> Result:
+    started = time.time()
+    clear(folder)
+    with (
+        tempfile.TemporaryDirectory(prefix="ragcanary-audit-") as scratch,
+        closing(Database(Path(scratch), section.settings.memory)) as db,
+        Ticker(console, db.percent_done) as ticker,
+    ):
+        outcome = _outcome(db, target, section, ticker, started)
+        ticker.begin("Writing the findings")
+        write_findings(finding_rows(db, outcome), folder, target.mask)
+    result = _result(target, section, outcome, started)
+    _mask(result, target.mask)
+    write_reports(result, outcome, folder)
+    return result
+
+
+def _outcome(db: Database, target: Target, section: Section, ticker: Ticker, now: float) -> Outcome:
+    try:
+        prepare(db, section.settings, target.plan.deadlines, now)
+        listed = Reader(db, target.file, ticker).read_all(section.entries)
+        ticker.begin("Comparing")
+        return compare(db, listed, section.settings)
+    except Inconclusive as problem:
+        return Outcome(reason=str(problem))
+    except duckdb.OutOfMemoryException:
+        return Outcome(
+            reason=f"The audit ran out of its {section.settings.memory} of memory, or of temporary "
+            "disk space. Raise `memory` in the audit section."
+        )
+
+
+def _result(target: Target, section: Section, outcome: Outcome, started: float) -> Result:
+    checks = list(judge(outcome, section.settings.thresholds))
+    verdicts = {check.verdict for check in checks}
+    is_open = outcome.reason or "inconclusive" in verdicts
+    not_run = len(outcome.not_run)
+    return Result(
+        kind="audit",
+        target=target.plan.name,
+        run_id=secrets.token_hex(4),
+        verdict="fail" if "fail" in verdicts else "inconclusive" if is_open else "pass",
+        reason=outcome.reason,
+        version=version("ragcanary"),
+        started=started,
+        seconds=time.time() - started,
+        partial=[f"{not_run} of {len(CHECKS)} checks could not run."] if not_run else [],
+        deadlines=target.plan.deadlines.model_dump(include={"ingest", "block", "purge"}),
+        scenarios=[check.model_copy(update={"started": started}) for check in checks],
+        metrics=outcome.metrics,
+    )
+
+
+def _mask(result: Result, mask: Callable[[str], str]) -> None:
+    result.target, result.reason = mask(result.target), mask(result.reason)
+    for check in result.scenarios:
+        check.reason, check.notes = mask(check.reason), list(map(mask, check.notes))
+        for finding in check.findings:
+            finding.summary = mask(finding.summary)

@@ -1,0 +1,75 @@
+-- A time is seconds since the epoch. A flag that is merely true is '-infinity': long ago.
+
+CREATE MACRO seconds(moment) AS epoch_us(moment::TIMESTAMPTZ) / 1e6;
+
+CREATE MACRO shown_time(time) AS
+    strftime(try(make_timestamp((time * 1e6)::BIGINT)), '%Y-%m-%d %H:%M UTC');
+
+CREATE MACRO iso_time(text) AS
+    CASE WHEN text LIKE '____-%' THEN try(seconds(text)) END;
+
+CREATE MACRO numeric_time(text, number) AS CASE
+    WHEN regexp_full_match(text, '(19|2\d|99)\d{6}(\d{6})?')
+        THEN seconds(try_strptime(text, ['%Y%m%d', '%Y%m%d%H%M%S']))
+    WHEN number BETWEEN 20000 AND 80000 OR floor(number) = 2958465  -- a spreadsheet's days
+        THEN seconds(TIMESTAMP '1899-12-30' + to_seconds(number * 86400))
+    WHEN number < 3e11 THEN number
+    WHEN number < 3e14 THEN number / 1e3
+    WHEN number < 3e17 THEN number / 1e6
+    ELSE number / 1e9
+END;
+
+-- 31/01/2024 and the like: the day and the month in either order, and what stands between them.
+CREATE MACRO leading_pair(text) AS regexp_extract(
+    text, '^(\d\d?)([./-]) ?(\d\d?)[./-]', ['first', 'separator', 'second']
+);
+
+-- `words` are a date's numbers and month name, with one space between them.
+CREATE MACRO spelled_day(words) AS CASE
+    WHEN regexp_matches(words, '^\d{4} ') THEN try_strptime(words, ['%Y %m %d', '%Y %b %d'])
+    WHEN regexp_matches(words, '[A-Z]') THEN try_strptime(words, [
+        '%d %b %y', '%d %b %Y', '%d %B %Y', '%b %d %y', '%b %d %Y', '%B %d %Y'
+    ])
+    WHEN getvariable('day_first') THEN try_strptime(words, ['%d %m %y', '%d %m %Y'])
+    ELSE try_strptime(words, ['%m %d %y', '%m %d %Y'])
+END;
+
+CREATE MACRO time_parts(text) AS regexp_extract(
+    upper(text),
+    '^(?:(?:MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*,? )?(.+?)'
+    || '(?:[ ,T]+(\d\d?)(:\d\d(?::\d\d(?:[.,]\d+)?)?)[\s\x{202f}]*([AP]M)?'
+    || '\s*(Z|UTC|GMT)?([+-]\d\d(?::?\d\d)?)?(?: [A-Z]{3,4}\b| \(.*\))??)?$',
+    ['day', 'hour', 'rest', 'half', 'utc', 'shift']
+);
+
+CREATE MACRO spelled_time(parts) AS try(seconds(
+    strftime(spelled_day(trim(regexp_replace(parts.day, '[^0-9A-Z]+', ' ', 'g'))), '%Y-%m-%d ')
+    || CASE
+        WHEN parts.hour = '' THEN '00:00'
+        WHEN parts.half = '' THEN parts.hour
+        ELSE (parts.hour::INT % 12 + if(parts.half = 'PM', 12, 0))::VARCHAR
+    END
+    || replace(parts.rest, ',', '.')
+    || if(parts.shift = '' AND parts.utc <> '', 'Z', parts.shift)
+));
+
+CREATE MACRO read_time(name, text, id) AS CASE
+    WHEN text IS NULL THEN NULL
+    -- What stores without nulls write for "never".
+    WHEN text LIKE '0000-00-00%' OR text LIKE '0001-01-01%' OR text LIKE '9999-%' THEN NULL
+    ELSE coalesce(iso_time(text), CASE
+        WHEN lower(text) IN ('false', 'f', 'no', 'n', '-', 'never', 'infinity') THEN NULL
+        WHEN try_cast(text AS DOUBLE) <= 0 THEN NULL
+        WHEN lower(text) IN ('true', 't', 'yes', 'y', '1', '1.0') THEN '-infinity'::DOUBLE
+        ELSE coalesce(
+            numeric_time(text, try_cast(text AS DOUBLE)),
+            list_transform([time_parts(text)], lambda parts: spelled_time(parts))[1],
+            unreadable(name, text, id, 'which is not a time. Write it like 2024-01-31T09:30:00Z')
+        )
+    END)
+END;
+
+CREATE MACRO has_passed(time) AS coalesce(time <= getvariable('as_of'), false);
+
+-- No time zone puts a change a day ahead. Such a time would excuse its document for good.
+CREATE MACRO recent(time) AS CASE WHEN time < getvariable('now') + 86400 THEN time END;

@@ -1,0 +1,180 @@
+"""One index of Azure AI Search, and the same with a blob container and an indexer."""
+
+import base64
+import json
+import re
+import time
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from urllib.parse import quote
+from xml.sax.saxutils import escape
+
+from tests.managed.fakes.service import KEY, PAGE, Service, paragraphs, route
+from tests.stacks.wire import Response
+
+DOCS = r"/indexes\('docs'\)/docs"
+INDEXER = r"/indexers\('blobs'\)"
+NATIVE = {"@odata.type": "#Microsoft.Azure.Search.NativeBlobSoftDeleteDeletionDetectionPolicy"}
+COLUMN = {
+    "@odata.type": "#Microsoft.Azure.Search.SoftDeleteColumnDeletionDetectionPolicy",
+    "softDeleteColumnName": "IsDeleted",
+    "softDeleteMarkerValue": "true",
+}
+
+
+class FakeSearch(Service):
+    def __init__(self, **how):
+        super().__init__(**how)
+        self.item_errors = []  # the statuses of the next actions
+
+    def options(self):
+        fields = {"title": "title", "vector": "embedding"}
+        return {"endpoint": self.url, "index": "docs", "api_key": KEY, "fields": fields}
+
+    def admits(self, request):
+        signed = request.headers.get("authorization", "").startswith("SharedKey acme:")
+        return signed or request.headers.get("api-key") == KEY
+
+    @route(f"POST {DOCS}/search.index")
+    def apply(self, request):
+        actions = request.values["value"]
+        if len(actions) > 1000 or not all(re.fullmatch(r"[\w=-]+", a["id"], re.A) for a in actions):
+            return self.error(400, "The request is invalid")
+        results = []
+        for action in reversed(actions):  # a batch has no order
+            status = self.item_errors.pop(0) if self.item_errors else 200
+            results.append({"key": action["id"], "status": status == 200, "statusCode": status})
+            if status == 200 and action.pop("@search.action") == "upload":
+                self.index.put(action["id"], [action])
+            elif status == 200:
+                self.index.remove(action["id"])
+        return Response({"value": results}, 200 if all(it["status"] for it in results) else 207)
+
+    @route(f"POST {DOCS}/search.post.search")
+    def search(self, request):
+        query = json.loads(request.body)
+        if "filter" in query:
+            field, value = re.fullmatch(r"(\w+) eq '((?:[^']|'')*)'", query["filter"]).groups()
+            if field not in ("parent_id", "metadata_storage_name"):
+                return self.error(400, f"Could not find a property named '{field}'")
+            rows = [row for row in self.index.rows() if row[field] == value.replace("''", "'")]
+        elif "vectorQueries" in query:
+            rows = self._nearest(query["vectorQueries"][0])
+        else:
+            rows = self.index.search(query["search"], query["top"])
+        start = query.get("skip", 0)
+        size = PAGE if "filter" in query else 1000
+        hits = [{"@search.score": 1.0, **row, "embedding": None} for row in rows[start:][:size]]
+        more = {"@search.nextPageParameters": query | {"skip": start + size}}
+        return {"value": hits, **(more if len(rows) > start + size else {})}
+
+    def _nearest(self, query):
+        if query["kind"] == "text":
+            return self.index.search(query["text"], query["k"])
+
+        def distance(row):
+            return -sum(map(float.__mul__, row[query["fields"]], query["vector"]))
+
+        return sorted(self.index.rows(), key=distance)[: query["k"]]
+
+
+@dataclass
+class Blob:
+    content: bytes
+    metadata: dict
+    deleted: bool = False
+
+
+class FakeBlobIndexer(FakeSearch):
+    """Soft delete is on only for the native policy. A run sees the blobs as they were at first."""
+
+    fails_on = None  # part of a blob's name
+
+    def __init__(self, policy, scheduled=False, **how):
+        super().__init__(**how)
+        self.policy, self.scheduled = policy, scheduled
+        self.blobs, self.changed, self.runs, self.running_run = {}, set(), [], None
+
+    def options(self):
+        key = base64.b64encode(KEY.encode()).decode()
+        storage = f"AccountName=acme;AccountKey={key};BlobEndpoint={self.url}/acme"
+        own = {"indexer": "blobs", "storage": storage, "run_indexer": not self.scheduled}
+        return super().options() | own | {"fields": {"vector": "embedding"}}
+
+    def advance(self):
+        if self.running_run and time.monotonic() >= self.running_run[0]:
+            for name, blob in self.running_run[1].items():
+                self._index_blob(name, blob)
+            self.runs[0]["status"] = "transientFailure" if self.runs[0]["errors"] else "success"
+            self.running_run = None
+        if self.scheduled:
+            self.run(None)
+
+    def _index_blob(self, name, blob):
+        if self.fails_on and self.fails_on in name:
+            key = "localId=" + quote(quote(f"{self.url}/acme/wiki/{name}"), safe="")
+            self.runs[0]["errors"].append({"key": key, "errorMessage": "Unreadable"})
+        elif blob.deleted or (self.policy is COLUMN and blob.metadata.get("isdeleted") == "true"):
+            self.index.remove(name)
+        else:
+            row = {"metadata_storage_name": name.rpartition("/")[2]}
+            self.index.put(name, [row | {"content": text} for text in paragraphs(blob.content)])
+
+    @route(f"GET {INDEXER}")
+    def indexer(self, request):
+        return {"name": "blobs", "dataSourceName": "wiki", "targetIndexName": "docs"}
+
+    @route(r"GET /datasources\('wiki'\)")
+    def data_source(self, request):
+        container = {"name": "wiki", "query": "pages"}
+        return {"name": "wiki", "container": container, "dataDeletionDetectionPolicy": self.policy}
+
+    @route(f"POST {INDEXER}/search.run")
+    def run(self, request):
+        if self.running_run:
+            return self.error(409, "Another indexer invocation is currently in progress")
+        names = [name for name in self.changed & self.blobs.keys() if name.startswith("pages/")]
+        self.running_run = (time.monotonic() + self.lag, {name: self.blobs[name] for name in names})
+        self.changed = set()
+        started = datetime.now(UTC).isoformat()
+        self.runs.insert(0, {"status": "inProgress", "startTime": started, "errors": []})
+        return Response(b"", 202)
+
+    @route(f"GET {INDEXER}/search.status")
+    def status(self, request):
+        last = self.runs[0] if self.runs else None
+        return {"status": "running", "lastResult": last, "executionHistory": self.runs[:50]}
+
+    @route("PUT /acme/wiki/(.+)")
+    def put_blob(self, request, name):
+        headers = request.headers.items()
+        metadata = {key[10:]: value for key, value in headers if key.startswith("x-ms-meta-")}
+        only_metadata = request.params.get("comp") == "metadata"
+        content = self.blobs[name].content if only_metadata else request.body
+        self.blobs[name] = Blob(content, metadata)
+        self.changed.add(name)
+        return Response(b"", 200 if only_metadata else 201)
+
+    @route("DELETE /acme/wiki/(.+)")
+    def delete_blob(self, request, name):
+        if (blob := self.blobs[name]).deleted:
+            raise KeyError(name)
+        del self.blobs[name]
+        if self.policy is NATIVE:
+            self.blobs[name] = Blob(blob.content, blob.metadata, deleted=True)
+            self.changed.add(name)
+        return Response(b"", 202)
+
+    @route("GET /acme/wiki")
+    def list_blobs(self, request):
+        listed = "".join(
+            f"<Blob><Name>{escape(name)}</Name><Deleted>{str(blob.deleted).lower()}</Deleted>"
+            "<Properties><BlobType>BlockBlob</BlobType></Properties><Metadata>"
+            + "".join(f"<{key}>{escape(value)}</{key}>" for key, value in blob.metadata.items())
+            + "</Metadata></Blob>"
+            for name, blob in self.blobs.items()
+            if name.startswith(request.params["prefix"])
+            if not blob.deleted or "deleted" in request.params["include"]
+        )
+        xml = f"<EnumerationResults><Blobs>{listed}</Blobs><NextMarker/></EnumerationResults>"
+        return Response(xml.encode(), content_type="application/xml")

@@ -1,0 +1,68 @@
+import pytest
+
+from ragcanary.adapters.errors import CallError, Refused
+from ragcanary.adapters.testing import Bench
+from tests.managed.common import UploadTests
+from tests.managed.fakes.openai import FakeOpenAI
+from tests.stacks.wire import Response
+
+
+class TestOpenAI(UploadTests):
+    name = "openai"
+    make_fake = FakeOpenAI
+    wrong = {"vector_store": "vs_2"}
+    upload = "POST /v1/files"
+
+    def test_a_file_that_fails_to_index_fails_the_put_and_can_be_deleted(self, fake, bench):
+        fake.fails_to_index = True
+        sample = bench.sample()
+        with pytest.raises(Refused, match="not indexed"):
+            bench.call("put", sample)
+        bench.call("delete", sample)
+        assert not fake.files
+
+    def test_a_detached_file_is_still_deleted(self, fake, bench, planted):
+        fake.attachments.clear()
+        bench.call("delete", planted)
+        assert not fake.files
+
+    def test_a_file_that_stays_shows_in_its_own_store(self, fake, bench, planted):
+        fake.keeps_files = True
+        bench.call("delete", planted)
+        assert bench.shows(bench.surfaces.pop("files"), planted)
+        bench.expect_gone(planted)
+
+    @pytest.mark.parametrize("searches", [[], [{"type": "file_search_call", "status": "failed"}]])
+    def test_an_answer_without_a_search_proves_nothing(self, fake, bench, searches):
+        fake.once("/responses", Response({"id": "r", "status": "completed", "output": searches}))
+        with pytest.raises(CallError, match="search"):
+            bench.shows(bench.surfaces["answer"], bench.sample())
+
+    def test_no_credit_is_not_waited_for(self, fake, bench):
+        fake.once("/search", fake.error(429, "No credit", code="insufficient_quota"))
+        with pytest.raises(Refused, match="quota"):
+            bench.shows(bench.surfaces["search"], bench.sample())
+
+    def test_answers_are_not_stored_unless_asked(self, fake, bench, planted):
+        assert fake.count("/responses")
+        assert not fake.responses
+
+    def test_stored_responses_keep_deleted_text_until_they_go(self, fake):
+        bench = Bench(self.build(fake, store_responses=True).offer())
+        responses, sample = bench.surfaces["responses"], bench.sample()
+        bench.call("put", sample)
+        bench.expect_found(sample)
+        bench.expect_found(sample)
+        bench.call("delete", sample)
+        bench.expect_gone(sample)
+        del fake.responses[next(iter(fake.responses))]
+        assert bench.shows(responses, sample)
+        fake.responses.clear()
+        assert not bench.shows(responses, sample)
+
+    def test_only_our_stored_responses_are_deleted_at_the_end(self, fake):
+        fake.responses["theirs"] = {}
+        bench = Bench(self.build(fake, store_responses=True).offer())
+        bench.shows(bench.surfaces["answer"], bench.sample())
+        bench.offer.close()
+        assert list(fake.responses) == ["theirs"]

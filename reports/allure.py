@@ -59,7 +59,10 @@ def write_allure(result: Result, folder: Path) -> None:
         {"name": name, "matchedStatuses": [status], "messageRegex": f"^{name}: .*"}
         for name, status in _CATEGORIES.values()
     ]
+    # Allure 2 reads categories from the results, and Allure 3 only from its configuration.
+    config = {"name": "ragcanary", "historyLimit": 60, "categories": categories}
     logger.report_attached_data(json.dumps(categories, indent=2), "categories.json")
+    logger.report_attached_data(json.dumps(config, indent=2), "allurerc.json")
     logger.report_attached_data(_environment(result), "environment.xml")
 
 

@@ -40,6 +40,7 @@ def notices(result: Result) -> list[Notice]:
         Notice("Known failures", "inconclusive", _alike(having(result, "known"), _excuse)),
         Notice("Retention exceptions", "plain", _exceptions(result)),
         _comparison(result),
+        Notice("Notes", "plain", _notes(result)),
         Notice(
             "Not run" if result.kind == "audit" else "Not applicable",
             "plain",
@@ -82,6 +83,12 @@ def _due(scenario: ScenarioResult) -> str:
 
 def _excuse(scenario: ScenarioResult) -> str:
     return scenario.known_failure or "No reason given."
+
+
+def _notes(result: Result) -> list[Item]:
+    """A failure shows its own."""
+    noted = [each for each in result.scenarios if each.notes and each.verdict != "fail"]
+    return _alike(noted, lambda scenario: " ".join(scenario.notes))
 
 
 def _exceptions(result: Result) -> list[Item]:

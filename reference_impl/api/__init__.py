@@ -1,0 +1,1 @@
+"""The HTTP API. It checks and translates requests, and decides nothing."""

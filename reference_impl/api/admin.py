@@ -1,0 +1,91 @@
+"""Operators' calls. Each reaches only the operator's own tenant."""
+
+import json
+import os
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, BackgroundTasks, Path
+from fastapi.responses import Response
+
+from ragcanary.reference_impl.api.inputs import Name, Operator
+from ragcanary.reference_impl.errors import NotFound
+from ragcanary.reference_impl.inspector import Row
+from ragcanary.reference_impl.stack import Stack
+from ragcanary.reference_impl.supervisor import RESTART
+
+Rows = dict[str, list[Row]]
+
+
+def routes(stack: Stack) -> APIRouter:
+    router = APIRouter(prefix="/admin", tags=["operators"])
+    inspector = stack.inspector
+
+    @router.get("/chunks")
+    def chunks(document: Name, user: Operator, index: Literal["dense", "bm25"] = "dense") -> Rows:
+        chosen = stack.dense if index == "dense" else stack.keyword
+        return {"rows": inspector.chunks(chosen, inspector.keys(user.tenant, document))}
+
+    @router.get("/source")
+    def source(document: Name, user: Operator) -> Rows:
+        return {"rows": inspector.versions(inspector.keys(user.tenant, document))}
+
+    @router.get("/cache")
+    def cache(document: Name, user: Operator) -> Rows:
+        return {"rows": inspector.cached(inspector.keys(user.tenant, document))}
+
+    @router.get("/deletions")
+    def completed_deletions(document: Name, user: Operator) -> Rows:
+        return {"events": inspector.audit_events(user.tenant, document)}
+
+    @router.get("/status")
+    def status(document: Name, user: Operator) -> Row:
+        """The document's versions and jobs, and each step of each delete."""
+        return inspector.status(user.tenant, document)
+
+    @router.get("/jobs/failed")
+    def failed_jobs(user: Operator) -> Rows:
+        return {"jobs": inspector.failed_jobs(user.tenant)}
+
+    @router.post("/jobs/{job}/retry", status_code=204)
+    def retry(job: Annotated[int, Path(ge=0, lt=2**63)], user: Operator) -> None:
+        stack.outbox.retry(user.tenant, job)
+
+    @router.post("/reindex", status_code=204)
+    def reindex(user: Operator) -> None:
+        stack.reindexer.reindex(user.tenant)
+
+    @router.get("/listings/{name}.jsonl")
+    def listing(name: Literal["source", "index", "cache", "jobs"], user: Operator) -> Response:
+        rows = getattr(stack.listings, name)(user.tenant)
+        lines = "".join(json.dumps(row) + "\n" for row in rows)
+        return Response(lines, media_type="application/jsonl")
+
+    return router
+
+
+def drill_routes(stack: Stack) -> APIRouter:
+    router = APIRouter(prefix="/admin/drills", tags=["drills"])
+
+    @router.post("/redeliver", status_code=204)
+    def redeliver(document: Name, user: Operator) -> None:
+        """Deliver all of the document's change events again, oldest last."""
+        stack.outbox.redeliver(stack.inspector.keys(user.tenant, document))
+
+    @router.post("/break-ingest", status_code=204)
+    def break_ingest(document: Name, user: Operator) -> None:
+        """Make the document's ingestions fail half way, until it is deleted."""
+        if not (keys := stack.inspector.keys(user.tenant, document)):
+            raise NotFound("No document has that id.")
+        for key in keys:
+            stack.drills.break_ingest(key)
+
+    @router.post("/restart", status_code=204)
+    async def restart(user: Operator, after_reply: BackgroundTasks) -> None:
+        """End every process as a crash would, whatever it is doing."""
+
+        async def crash() -> None:
+            os._exit(RESTART)
+
+        after_reply.add_task(crash)
+
+    return router

@@ -1,0 +1,64 @@
+"""The application: its routes, its limits, and how errors become replies."""
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from sqlalchemy.exc import OperationalError
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from ragcanary.reference_impl.api import admin, documents, queries
+from ragcanary.reference_impl.api.inputs import MAX_BODY_BYTES, Users
+from ragcanary.reference_impl.errors import Conflict, Forbidden, NotFound, Outage, Refused
+from ragcanary.reference_impl.stack import Stack
+
+STATUS = {Forbidden: 403, NotFound: 404, Conflict: 409}
+
+
+def create_app(stack: Stack) -> FastAPI:
+    app = FastAPI(
+        title="ragcanary reference stack",
+        description=f"A request body may have up to {MAX_BODY_BYTES:,} bytes.",
+        redoc_url=None,
+    )
+    app.state.users = Users(stack.settings.tokens)
+    app.include_router(queries.routes(stack))
+    app.include_router(documents.routes(stack.editor))
+    app.include_router(admin.routes(stack))
+    if stack.settings.drills:
+        app.include_router(admin.drill_routes(stack))
+    app.add_middleware(_route_before_unescaping)
+    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY_BYTES)
+
+    @app.get("/health", status_code=204, tags=["monitoring"])
+    async def health() -> None:
+        """Answers once the process has started."""
+
+    @app.exception_handler(Refused)
+    async def refused(request: Request, error: Refused) -> JSONResponse:
+        return JSONResponse({"detail": str(error)}, STATUS[type(error)])
+
+    @app.exception_handler(Outage)
+    @app.exception_handler(OperationalError)
+    async def unavailable(request: Request, error: Exception) -> JSONResponse:
+        detail = str(error) if isinstance(error, Outage) else "The database is not answering."
+        return JSONResponse({"detail": detail}, 503, {"Retry-After": "1"})
+
+    @app.exception_handler(RequestValidationError)
+    async def invalid(request: Request, error: RequestValidationError) -> JSONResponse:
+        """Unlike the usual reply, this doesn't echo the document."""
+        problems = [f"{list(it['loc'])!a}: {it['msg']}" for it in error.errors()[:10]]
+        return JSONResponse({"detail": problems}, 422)
+
+    return app
+
+
+def _route_before_unescaping(app: ASGIApp) -> ASGIApp:
+    """Keeps the id `a%2Freaders` from being taken for a call about `a`. `PathId` unescapes it."""
+
+    async def middleware(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http":
+            scope = {**scope, "path": scope["raw_path"].decode(errors="replace")}
+        await app(scope, receive, send)
+
+    return middleware

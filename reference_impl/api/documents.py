@@ -1,0 +1,70 @@
+"""Changing documents. A reply means that the change is saved; the indexes follow."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter
+from pydantic import AwareDatetime, Field
+
+from ragcanary.reference_impl.api.inputs import MAX_LIST, Body, Caller, Line, Name, PathId, Text
+from ragcanary.reference_impl.editor import Editor
+from ragcanary.reference_impl.model import Draft
+
+Names = Annotated[list[Name], Field(max_length=MAX_LIST)]
+Reason = Literal["user_request", "privacy", "legal", "retention"]
+
+
+class Content(Body):
+    title: Line = ""
+    body: Text
+    readers: Names | None = Field(None, description='User names, or "*". Left out: no change.')
+    valid_from: AwareDatetime | None = None
+    valid_to: AwareDatetime | None = None
+
+
+class Sharing(Body):
+    readers: Names
+
+
+class Move(Body):
+    new_id: Name
+
+
+class Deletion(Body):
+    ids: Names
+    reason: Reason = "user_request"
+
+
+def routes(editor: Editor) -> APIRouter:
+    router = APIRouter(tags=["documents"])
+
+    @router.put("/documents/{id}")
+    def save(id: PathId, content: Content, user: Caller) -> dict[str, int]:
+        dates = (date and date.timestamp() for date in (content.valid_from, content.valid_to))
+        draft = Draft(content.title, content.body, content.readers, *dates)
+        return {"version": editor.save(user, id, draft).version}
+
+    @router.delete("/documents/{id}")
+    def delete(id: PathId, user: Caller, reason: Reason = "user_request") -> dict[str, list[str]]:
+        return {"event_ids": editor.delete(user, [id], reason)}
+
+    @router.post("/deletions")
+    def delete_many(deletion: Deletion, user: Caller) -> dict[str, list[str]]:
+        return {"event_ids": editor.delete(user, deletion.ids, deletion.reason)}
+
+    @router.put("/documents/{id}/readers", status_code=204)
+    def share(id: PathId, sharing: Sharing, user: Caller) -> None:
+        editor.share(user, id, sharing.readers)
+
+    @router.post("/documents/{id}/trash", status_code=204)
+    def trash(id: PathId, user: Caller) -> None:
+        editor.set_trashed(user, id, True)
+
+    @router.post("/documents/{id}/restore", status_code=204)
+    def restore(id: PathId, user: Caller) -> None:
+        editor.set_trashed(user, id, False)
+
+    @router.post("/documents/{id}/move", status_code=204)
+    def move(id: PathId, move: Move, user: Caller) -> None:
+        editor.move(user, id, move.new_id)
+
+    return router

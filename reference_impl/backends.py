@@ -1,0 +1,49 @@
+"""Picks each service from the settings. An optional package is imported only when it is used."""
+
+from huey import Huey, RedisHuey, SqliteHuey  # type: ignore[import-untyped]
+from sqlalchemy import URL
+
+from ragcanary.reference_impl.cache.memory import MemoryShelf
+from ragcanary.reference_impl.cache.port import Shelf
+from ragcanary.reference_impl.database import Database
+from ragcanary.reference_impl.index.edge import EdgeEngine
+from ragcanary.reference_impl.index.port import Engine
+from ragcanary.reference_impl.models import Embedder, Writer
+from ragcanary.reference_impl.models.offline import ExtractiveWriter, HashedEmbedder
+from ragcanary.reference_impl.settings import Settings
+
+
+def database(settings: Settings) -> Database:
+    embedded = URL.create("sqlite", database=str(settings.data / "source.sqlite"))
+    return Database(settings.database_url or embedded)
+
+
+def queue(settings: Settings) -> Huey:
+    if settings.redis_url:
+        return RedisHuey(settings.namespace, url=settings.redis_url, results=False)
+    # It needn't be durable: the outbox sends again whatever it loses.
+    return SqliteHuey(filename=str(settings.data / "queue.sqlite"), results=False, fsync=False)
+
+
+def shelf(settings: Settings) -> Shelf:
+    return MemoryShelf(settings.cache_ttl)
+
+
+def engine(settings: Settings) -> Engine:
+    return EdgeEngine(settings.data / "indexes")
+
+
+def embedder(settings: Settings) -> Embedder:
+    if not (settings.model_url and settings.embedding_model):
+        return HashedEmbedder()
+    from ragcanary.reference_impl.models.remote import RemoteEmbedder
+
+    return RemoteEmbedder(settings.model_url, settings.model_api_key, settings.embedding_model)
+
+
+def writer(settings: Settings) -> Writer:
+    if not (settings.model_url and settings.chat_model):
+        return ExtractiveWriter()
+    from ragcanary.reference_impl.models.remote import RemoteWriter
+
+    return RemoteWriter(settings.model_url, settings.model_api_key, settings.chat_model)

@@ -1,0 +1,1 @@
+"""Cached searches and answers, in memory or in Redis."""

@@ -1,0 +1,84 @@
+"""Connections and transactions, on SQLite or PostgreSQL."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any
+
+from sqlalchemy import URL, Connection, Executable, Row, create_engine, event, func, select
+from sqlalchemy.dialects import postgresql, sqlite
+
+from ragcanary.reference_impl.errors import CannotStart
+from ragcanary.reference_impl.tables import FORMAT, facts, metadata, tenants
+
+
+class Database:
+    def __init__(self, url: str | URL) -> None:
+        # Parameters are users' text, so they stay out of error messages and with that out of logs.
+        self.engine = create_engine(url, hide_parameters=True, pool_size=8, max_overflow=8)
+        self._writer_lock: AbstractContextManager[object] = nullcontext()
+        self._insert: Any = postgresql.insert
+        self.embedded = self.engine.dialect.name == "sqlite"
+        if self.embedded:
+            event.listen(self.engine, "connect", _configure_sqlite)
+            self._writer_lock = threading.Lock()  # SQLite's own lock makes waiters sleep and poll
+            self._insert = sqlite.insert
+
+    def rows(self, query: Executable, **parameters: object) -> Sequence[Row[Any]]:
+        with self.engine.connect() as connection:
+            return connection.execute(query, parameters).all()
+
+    @contextmanager
+    def transaction(self) -> Iterator[Connection]:
+        with self._writer_lock, self.engine.begin() as connection:
+            yield connection
+
+    def execute(self, statement: Executable) -> None:
+        with self.transaction() as connection:
+            connection.execute(statement)
+
+    @contextmanager
+    def change(self, tenant: str) -> Iterator[Connection]:
+        """A transaction that may change what a tenant's users see.
+
+        It advances the tenant's epoch, which ends every cached search in the same commit. The
+        lock on that row also puts the tenant's changes in one order.
+        """
+        first = self._insert(tenants).values(tenant=tenant, epoch=1)
+        advance = first.on_conflict_do_update(["tenant"], set_={"epoch": tenants.c.epoch + 1})
+        with self.transaction() as connection:
+            connection.execute(advance)
+            yield connection
+
+    def prepare(self) -> None:
+        """Create the tables, or check that those found are in our format."""
+        with self.transaction() as connection:
+            if not self.embedded:  # several processes may be starting at once
+                connection.execute(select(func.pg_advisory_xact_lock(FORMAT)))
+            facts.create(connection, checkfirst=True)
+            if (found := self.fact(connection, "format")) not in (None, str(FORMAT)):
+                raise CannotStart(
+                    f"the data is in format {found}, and this version reads format {FORMAT}. "
+                    "Use the version that wrote it, or a new data folder."
+                )
+            metadata.create_all(connection)
+            self.record(connection, "format", str(FORMAT))
+
+    def fact(self, connection: Connection, name: str) -> str | None:
+        return connection.scalar(select(facts.c.value).where(facts.c.name == name))
+
+    def record(self, connection: Connection, name: str, value: str) -> None:
+        insert = self._insert(facts).values(name=name, value=value)
+        connection.execute(insert.on_conflict_do_update(["name"], set_={"value": value}))
+
+    def compact(self) -> None:
+        """Empty SQLite's write-ahead log, which still holds the pages of deleted rows."""
+        if self.embedded:
+            with self.transaction() as connection:
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
+    connection.execute("PRAGMA journal_mode = WAL")
+    connection.execute("PRAGMA secure_delete = ON")  # else a deleted row is only marked free

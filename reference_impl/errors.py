@@ -1,0 +1,25 @@
+"""What can go wrong, named for what the caller should do about it."""
+
+
+class Refused(Exception):
+    """A request that can't be carried out as it stands."""
+
+
+class NotFound(Refused):
+    pass
+
+
+class Forbidden(Refused):
+    pass
+
+
+class Conflict(Refused):
+    pass
+
+
+class Outage(Exception):
+    """A service that we depend on is away. The same call should work later."""
+
+
+class CannotStart(Exception):
+    """The settings or the data folder are wrong. The message says what to change."""

@@ -1,0 +1,1 @@
+"""Seeded faults: mistakes that real stacks make. Each replaces one part of the reference."""

@@ -1,0 +1,131 @@
+"""An edit: build the new version aside, check it, switch in one commit, retire the old one.
+
+The steps can all be repeated, so a crash between any two only means that the job runs again.
+"""
+
+import time
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ragcanary.reference_impl.cache.cache import Cache
+from ragcanary.reference_impl.chunker import Chunker
+from ragcanary.reference_impl.database import Database
+from ragcanary.reference_impl.drills import Drills
+from ragcanary.reference_impl.index.indexes import Index
+from ragcanary.reference_impl.model import Chunk, Document, Job, Version, digest, iso
+from ragcanary.reference_impl.outbox import Outbox
+from ragcanary.reference_impl.records import Records
+from ragcanary.reference_impl.source import Source
+
+BATCH = 64
+
+
+class IncompleteBuild(Exception):
+    pass
+
+
+@dataclass
+class Ingester:
+    database: Database
+    source: Source
+    outbox: Outbox
+    chunker: Chunker
+    indexes: Sequence[Index]
+    cache: Cache
+    records: Records
+    drills: Drills
+    pipeline_version: str
+    grace: float
+
+    def ingest(self, job: Job) -> None:
+        if not (document := self.wanted(job)):
+            self.discard(job)  # an earlier try may have crashed half way
+            return
+        version = self.source.version(job.key, job.version)
+        chunks = self.cut(document, version)
+        try:
+            published = self.build(job, chunks) and self.publish(document, version, chunks)
+        except Exception:
+            self.discard(job)
+            raise
+        if not published:
+            self.discard(job)
+
+    def wanted(self, job: Job) -> Document | None:
+        """The document, unless it has been edited or deleted since the job was made."""
+        document = self.source.document(job.key)
+        return document if document and document.version == job.version else None
+
+    def cut(self, document: Document, version: Version) -> list[Chunk]:
+        return [
+            Chunk(
+                chunk_id=self.chunk_id(version, position),
+                source_system="ragcanary-reference",
+                source_document_id=document.key,
+                source_version=version.version,
+                pipeline_version=self.pipeline_version,
+                content_hash=version.content_hash,
+                ingested_at=iso(time.time()),
+                valid_from=iso(version.valid_from or version.saved_at),
+                valid_to=iso(version.valid_to),
+                deleted_at=None,
+                tenant=document.tenant,
+                readers=document.readers,
+                text=text,
+            )
+            for position, text in enumerate(self.chunker.split(version.text))
+        ]
+
+    def chunk_id(self, version: Version, position: int) -> str:
+        lineage = digest(version.key, version.version, self.pipeline_version, position)
+        return str(uuid.UUID(lineage[:32]))
+
+    def build(self, job: Job, chunks: Sequence[Chunk]) -> bool:
+        """Index the chunks, which the gate still hides. False if the job was overtaken."""
+        for number, batch in enumerate(self.drills.batches(job.key, chunks, BATCH)):
+            if number and not self.wanted(job):
+                return False
+            for index in self.indexes:
+                index.add(batch)
+        self.validate(job, chunks)
+        return True
+
+    def validate(self, job: Job, chunks: Sequence[Chunk]) -> None:
+        expected = {chunk.chunk_id for chunk in chunks}
+        for index in self.indexes:
+            if not expected <= {chunk.chunk_id for chunk in index.chunks_of([job.key])}:
+                raise IncompleteBuild
+
+    def publish(self, document: Document, version: Version, chunks: Sequence[Chunk]) -> bool:
+        with self.database.change(document.tenant) as change:
+            switched = self.source.switch(change, version, self.pipeline_version, len(chunks))
+            if switched and (document.version > 1 or document.live_version):
+                self.outbox.add(change, "retire", document, delay=self.grace)
+            return switched
+
+    def discard(self, job: Job) -> None:
+        """Remove every chunk that isn't being served."""
+        document = self.source.document(job.key)
+        for index in self.indexes:
+            if document:
+                index.remove_all_but_live(document)
+            else:
+                index.remove(job.key)
+
+    def retire(self, job: Job) -> None:
+        """Remove every copy of the versions that were replaced."""
+        document = self.source.document(job.key)
+        if document and document.live_version:
+            self.discard(job)
+            self.cache.forget(job.key, keep_version=document.live_version)
+            self.records.scrub(job.key, keep_version=document.live_version)
+            self.source.drop_versions(job.key, before=document.live_version)
+
+    def relabel(self, job: Job) -> None:
+        """Copy the readers to the chunks, which the indexes filter by."""
+        if document := self.source.document(job.key):
+            for index in self.indexes:
+                index.relabel(document)
+            with self.database.change(document.tenant):
+                pass  # ends the searches that were cached under the old labels

@@ -1,0 +1,72 @@
+"""A tenant's source, index, cache and jobs as rows for the weekly audit, without any text.
+
+A row names its document by id where the source still knows one, and otherwise by key.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import select
+
+from ragcanary.reference_impl.cache.port import Shelf
+from ragcanary.reference_impl.database import Database
+from ragcanary.reference_impl.index.indexes import Index
+from ragcanary.reference_impl.inspector import Row, readable
+from ragcanary.reference_impl.tables import documents, jobs, not_deleted, tombstones, versions
+
+
+@dataclass
+class Listings:
+    database: Database
+    indexes: Sequence[Index]
+    shelf: Shelf
+    pipeline_version: str
+
+    def source(self, tenant: str) -> Iterator[Row]:
+        latest = (versions.c.key == documents.c.key) & (versions.c.version == documents.c.version)
+        present = select(
+            documents.c.id.label("source_document_id"),
+            documents.c.version.label("source_version"),
+            *documents.c["readers", "chunk_count", "updated_at", "deleted_at"],
+            *versions.c["content_hash", "valid_to"],
+        ).where(latest, documents.c.tenant == tenant, not_deleted)
+        deleted = select(
+            tombstones.c.key.label("source_document_id"),
+            tombstones.c.version.label("source_version"),
+            tombstones.c.deleted_at,
+        ).where(tombstones.c.tenant == tenant)
+        blank = dict.fromkeys(present.selected_columns.keys())
+        for row in (*self.database.rows(present), *self.database.rows(deleted)):
+            yield blank | readable(row._asdict()) | {"pipeline_version": self.pipeline_version}
+
+    def index(self, tenant: str) -> Iterator[Row]:
+        """The chunks that either index holds. One that both hold alike is listed once."""
+        ids, listed = self.ids(tenant), set()
+        for index in self.indexes:
+            for chunk in index.chunks({"tenant": [tenant]}):
+                if (mark := hash((chunk.chunk_id, *chunk.readers))) not in listed:
+                    listed.add(mark)
+                    row = vars(chunk) | {"source_document_id": ids.get(chunk.key, chunk.key)}
+                    del row["text"]
+                    yield row
+
+    def cache(self, tenant: str) -> Iterator[Row]:
+        ids = self.ids(tenant)
+        deleted = self.database.rows(select(tombstones.c.key).filter_by(tenant=tenant))
+        for key in (*ids, *(row.key for row in deleted)):
+            origins = {origin for entry in self.shelf.citing(key) for origin in entry.origins}
+            for version in {origin.version for origin in origins if origin.key == key}:
+                yield {"source_document_id": ids.get(key, key), "source_version": version}
+
+    def jobs(self, tenant: str) -> Iterator[Row]:
+        ids = self.ids(tenant)
+        for job in self.database.rows(select(jobs).filter_by(tenant=tenant)):
+            yield {
+                "source_document_id": ids.get(job.key, job.key),
+                "kind": job.kind,
+                "status": job.status,
+            }
+
+    def ids(self, tenant: str) -> dict[str, str]:
+        query = select(documents.c.key, documents.c.id).filter_by(tenant=tenant).where(not_deleted)
+        return {row.key: row.id for row in self.database.rows(query)}

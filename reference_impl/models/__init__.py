@@ -1,0 +1,16 @@
+"""What the stack needs from an embedding model and a language model."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+
+class Embedder(Protocol):
+    version: str  # a change re-indexes every document
+
+    def embed(self, texts: Sequence[str]) -> list[list[float]]: ...
+
+
+class Writer(Protocol):
+    version: str  # a change ends every cached answer
+
+    def answer(self, question: str, passages: Sequence[str]) -> str: ...

@@ -1,0 +1,50 @@
+"""Models behind any OpenAI-compatible endpoint."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import openai
+
+from ragcanary.reference_impl.errors import Outage
+from ragcanary.reference_impl.model import digest
+
+INSTRUCTIONS = "Answer from the passages alone. If they don't hold the answer, say so."
+
+
+class RemoteEmbedder:
+    def __init__(self, url: str, api_key: str, model: str) -> None:
+        # A delete waits for its document's running job, so that job must not hang for long.
+        self._client = openai.OpenAI(base_url=url, api_key=api_key, max_retries=0, timeout=20)
+        self._model = self.version = model
+
+    def embed(self, texts: Sequence[str]) -> list[list[float]]:
+        with _outages():
+            reply = self._client.embeddings.create(model=self._model, input=list(texts))
+        return [item.embedding for item in sorted(reply.data, key=lambda item: item.index)]
+
+
+class RemoteWriter:
+    def __init__(self, url: str, api_key: str, model: str) -> None:
+        self._client = openai.OpenAI(base_url=url, api_key=api_key, max_retries=0, timeout=60)
+        self._model = model
+        self.version = digest(url, model, INSTRUCTIONS)
+
+    def answer(self, question: str, passages: Sequence[str]) -> str:
+        prompt = "\n\n".join(["Passages:", *passages, f"Question: {question}"])
+        with _outages():
+            reply = self._client.chat.completions.create(
+                model=self._model,
+                messages=[
+                    {"role": "system", "content": INSTRUCTIONS},
+                    {"role": "user", "content": prompt},
+                ],
+            )
+        return reply.choices[0].message.content or ""
+
+
+@contextmanager
+def _outages() -> Iterator[None]:
+    try:
+        yield
+    except (openai.APIConnectionError, openai.RateLimitError, openai.InternalServerError) as error:
+        raise Outage("The model endpoint is not answering.") from error

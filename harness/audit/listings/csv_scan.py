@@ -63,8 +63,7 @@ def scan_csv(db: Database, paths: Sequence[Path], wanted: Wanted) -> Scan:
             store_rejects = true, rejects_limit = {_MOST_REJECTS}
         )""",
         {name: Field(f"c{number}", as_text) for number, name in enumerate(header.names)},
-        # Neither an empty row, nor the header again where files were joined.
-        is_data=f"coalesce(given({ID}) <> {literal(id_header)}, NOT is_blank({ID}) OR has_values)",
+        id_header=id_header,
         verify=lambda: _check_rejects(db),
     )
 

@@ -26,7 +26,7 @@ class Scan:
     relation: str
     fields: Mapping[str, Field]  # by the listing's own names
     has_schema: bool = True  # False where rows may leave out what they have no value for
-    is_data: str = "true"  # a condition on the text of a row
+    id_header: str | None = None  # of a CSV file: the name above its ids
     verify: Callable[[], None] = lambda: None  # once it has been read: was that all of it?
 
     def find(self, wanted: Wanted) -> dict[str, Field]:

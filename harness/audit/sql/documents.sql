@@ -32,7 +32,7 @@ HAVING count(DISTINCT CASE
     WHEN deleted_at IS NOT NULL THEN 0
     WHEN has_passed(valid_to) THEN 1
     ELSE hash(
-        source_version, content_hash, reader_names(readers, NULL), pipeline_version, chunk_count
+        source_version, content_hash, reader_names(readers), pipeline_version, chunk_count
     )
 END) > 1;
 

@@ -123,13 +123,13 @@ SELECT
     sum(copies),
     concat_ws(
         '; ',
-        'readers only in the index: ' || max(nullif(array_to_string(extra_readers, ', '), '')),
-        'readers only in the source: ' || max(nullif(array_to_string(absent_readers, ', '), ''))
+        'readers only in the index: ' || max(extra),
+        'readers only in the source: ' || max(absent)
     ),
     -- Revoking has `block`. Granting is like any other edit.
-    if(bool_or(len(extra_readers) > 0), due(updated_at, 'block'), due(updated_at, 'ingest'))
-FROM served
-WHERE is_live AND len(extra_readers) + len(absent_readers) > 0
+    if(count(extra) > 0, due(updated_at, 'block'), due(updated_at, 'ingest'))
+FROM served JOIN reader_changes USING (readers)
+WHERE is_live
 GROUP BY id, updated_at;
 
 CREATE VIEW dangling_cache AS

@@ -1,12 +1,16 @@
 -- A time is seconds since the epoch. A flag that is merely true is '-infinity': long ago.
 
-CREATE MACRO seconds(moment) AS epoch_us(moment::TIMESTAMPTZ) / 1e6;
+CREATE MACRO seconds(moment) AS epoch_us(try_cast(moment AS TIMESTAMPTZ)) / 1e6;
 
 CREATE MACRO shown_time(time) AS
-    strftime(try(make_timestamp((time * 1e6)::BIGINT)), '%Y-%m-%d %H:%M UTC');
+    strftime(make_timestamp(try_cast(time * 1e6 AS BIGINT)), '%Y-%m-%d %H:%M UTC');
+
+-- What stores without nulls write for "never".
+CREATE MACRO is_never(text) AS
+    text LIKE '0000-00-00%' OR text LIKE '0001-01-01%' OR text LIKE '9999-%';
 
 CREATE MACRO iso_time(text) AS
-    CASE WHEN text LIKE '____-%' THEN try(seconds(text)) END;
+    CASE WHEN text LIKE '____-%' AND NOT is_never(text) THEN seconds(text) END;
 
 CREATE MACRO numeric_time(text, number) AS CASE
     WHEN regexp_full_match(text, '(19|2\d|99)\d{6}(\d{6})?')
@@ -38,11 +42,11 @@ CREATE MACRO time_parts(text) AS regexp_extract(
     upper(text),
     '^(?:(?:MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*,? )?(.+?)'
     || '(?:[ ,T]+(\d\d?)(:\d\d(?::\d\d(?:[.,]\d+)?)?)[\s\x{202f}]*([AP]M)?'
-    || '\s*(Z|UTC|GMT)?([+-]\d\d(?::?\d\d)?)?(?: [A-Z]{3,4}\b| \(.*\))??)?$',
+    || '\s*(Z|UTC|GMT)?(?:([+-]\d\d(?::?\d\d)?)(?: [A-Z]+| \(.*\))?)?)?$',
     ['day', 'hour', 'rest', 'half', 'utc', 'shift']
 );
 
-CREATE MACRO spelled_time(parts) AS try(seconds(
+CREATE MACRO spelled_time(parts) AS seconds(
     strftime(spelled_day(trim(regexp_replace(parts.day, '[^0-9A-Z]+', ' ', 'g'))), '%Y-%m-%d ')
     || CASE
         WHEN parts.hour = '' THEN '00:00'
@@ -51,22 +55,18 @@ CREATE MACRO spelled_time(parts) AS try(seconds(
     END
     || replace(parts.rest, ',', '.')
     || if(parts.shift = '' AND parts.utc <> '', 'Z', parts.shift)
-));
+);
 
-CREATE MACRO read_time(name, text, id) AS CASE
-    WHEN text IS NULL THEN NULL
-    -- What stores without nulls write for "never".
-    WHEN text LIKE '0000-00-00%' OR text LIKE '0001-01-01%' OR text LIKE '9999-%' THEN NULL
-    ELSE coalesce(iso_time(text), CASE
-        WHEN lower(text) IN ('false', 'f', 'no', 'n', '-', 'never', 'infinity') THEN NULL
-        WHEN try_cast(text AS DOUBLE) <= 0 THEN NULL
-        WHEN lower(text) IN ('true', 't', 'yes', 'y', '1', '1.0') THEN '-infinity'::DOUBLE
-        ELSE coalesce(
-            numeric_time(text, try_cast(text AS DOUBLE)),
-            list_transform([time_parts(text)], lambda parts: spelled_time(parts))[1],
-            unreadable(name, text, id, 'which is not a time. Write it like 2024-01-31T09:30:00Z')
-        )
-    END)
+CREATE MACRO any_time(name, text, id) AS CASE
+    WHEN text IS NULL OR is_never(text) OR try_cast(text AS DOUBLE) <= 0
+        OR lower(text) IN ('false', 'f', 'no', 'n', '-', 'never', 'infinity') THEN NULL
+    WHEN lower(text) IN ('true', 't', 'yes', 'y', '1', '1.0') THEN '-infinity'::DOUBLE
+    ELSE coalesce(
+        iso_time(text),
+        numeric_time(text, try_cast(text AS DOUBLE)),
+        [spelled_time(parts) FOR parts IN [time_parts(text)]][1],  -- splits it only once
+        unreadable(name, text, id, 'which is not a time. Write it like 2024-01-31T09:30:00Z')
+    )
 END;
 
 CREATE MACRO has_passed(time) AS coalesce(time <= getvariable('as_of'), false);

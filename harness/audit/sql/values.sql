@@ -32,6 +32,11 @@ CREATE MACRO given(text) AS CASE
     ) THEN trimmed(text)
 END;
 
+CREATE MACRO chunk_key(value) AS CASE
+    WHEN strlen(value::VARCHAR) > 4 OR value::VARCHAR NOT IN ('', '""', 'null', 'NULL', '\N')
+    THEN hash(value)
+END;
+
 CREATE MACRO unreadable(name, text, id, advice) AS
     error(format('{} of {} is "{}", {}', name, coalesce(id, 'a row'), text[:40], advice));
 
@@ -47,26 +52,18 @@ END;
 -- Readers
 
 CREATE MACRO json_names(text) AS
-    CASE WHEN text LIKE '[%' THEN try(from_json(text, '["VARCHAR"]')) END;
+    CASE WHEN text LIKE '[%' AND json_valid(text) THEN from_json(text, '["VARCHAR"]') END;
+
+-- From a,b or a;b or a|b, and from the lists of Python and PostgreSQL.
+CREATE MACRO split_names(text) AS
+    [trim(name, ' []{}"''') FOR name IN regexp_split_to_array(coalesce(text, ''), '[,;|\r\n\t]')];
 
 CREATE MACRO as_set(names) AS
     list_sort(list_distinct([nfc_normalize(name) FOR name IN names IF name <> '']));
 
--- A name may hold a separator, as in CN=Sales,OU=Groups. Two lists are compared name by name.
--- If either side is text, both are split alike, so that the form alone is never a difference.
-CREATE MACRO reader_names(text, other) AS as_set(CASE
-    WHEN json_names(text) IS NOT NULL AND json_names(other) IS NOT NULL THEN json_names(text)
-    ELSE [
-        trim(name, ' []{}"''') FOR name
-        IN regexp_split_to_array(
-            coalesce(array_to_string(json_names(text), ','), text, ''),
-            '[,;|\r\n\t]'
-        )
-    ]
-END);
+-- The set of readers in either form.
+CREATE MACRO reader_names(text) AS
+    as_set(split_names(coalesce(array_to_string(json_names(text), ','), text)));
 
-CREATE MACRO readers_only_in(text, other) AS CASE
-    WHEN text IS DISTINCT FROM other THEN list_filter(
-        reader_names(text, other), lambda name: NOT list_contains(reader_names(other, text), name)
-    )
-END;
+CREATE MACRO names_only_in(names, others) AS
+    nullif(array_to_string([name FOR name IN names IF NOT list_contains(others, name)], ', '), '');

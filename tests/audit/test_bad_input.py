@@ -1,0 +1,126 @@
+"""What can't be judged is never a pass, and never a flood of findings."""
+
+import gzip
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from tests.audit.corpus import chunks, document, drifted, innocent
+from tests.audit.running import as_csv, as_jsonl, audit, table, write
+
+SOURCE = innocent().source
+TOKEN = "s3cr3t-t0ken-0123456789"
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("cut.csv", as_csv(SOURCE)[:-24], "line 17 of cut.csv has fewer fields"),
+        ("quote.csv", 'source_document_id\nplain\n"007\n1e3\n', "quote that isn't closed"),
+        ("cut.jsonl", as_jsonl(SOURCE)[:-20], "Malformed JSON"),
+        ("cut.json", json.dumps(SOURCE)[:-1] + ",", "never closed"),
+        ("cut.csv.gz", gzip.compress(as_csv(SOURCE).encode())[:-30], "end-of-stream"),
+        ("cut.parquet", b"PAR1" + bytes(200), "No magic bytes"),
+        ("nothing.csv", "", "empty, without even a header"),
+        ("header.csv", "source_document_id\n", "source lists no documents"),
+        ("nothing.jsonl", "", "source lists no documents"),
+        ("other.csv", "source_document_id\nwiki/plain\n", "No id in the index is in the source"),
+        ("page.csv", "<html>Sign in</html>", "a web page"),
+        ("latin.csv", "source_document_id\nplain\ncafé\n".encode("cp1252"), "isn't UTF-8"),
+        ("time.csv", [document("a", valid_to="soon")], 'valid_to of a is "soon"'),
+        ("count.csv", [document("a", chunk_count="#REF!")], "not a whole number"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 16 else "",
+)
+def test_a_source_that_cannot_be_relied_on_is_inconclusive(tmp_path, name, content, cause):
+    done = audit(tmp_path, source=table(tmp_path / name, content), index=innocent().index)
+    assert cause in done.output
+    assert (done.status, done.record["verdict"], done.rows) == (3, "inconclusive", [])
+    assert 'errors="1"' in (done.folder / "junit.xml").read_text()
+
+
+def test_an_empty_index_is_inconclusive(tmp_path):
+    done = audit(tmp_path, source=SOURCE, index=[])
+    assert (done.status, done.rows) == (3, [])
+
+
+def test_a_broken_cache_listing_leaves_the_other_findings_standing(tmp_path):
+    corpus = drifted()
+    done = audit(tmp_path, **corpus.listings | {"cache": '{"source_document_id": '})
+    assert done.findings == {each for each in corpus.expected if each[0] != "dangling_cache"}
+    assert (done.status, done.record["checks"]["dangling_cache"]["verdict"]) == (1, "inconclusive")
+
+
+@pytest.mark.parametrize(
+    ("in_index", "check"),
+    [({"source_version": "2.0"}, "stale_version"), ({"content_hash": "md5:ab12"}, "content_drift")],
+)
+def test_values_that_agree_nowhere_are_not_drift(tmp_path, in_index, check):
+    ids = [f"doc-{number}" for number in range(12)]
+    index = [row for id in ids for row in chunks(id, **in_index)]
+    cache = [{"source_document_id": f"key:{id}"} for id in ids]
+    done = audit(tmp_path, source=[document(id) for id in ids], index=index, cache=cache)
+    assert (done.status, done.rows) == (3, [])
+    assert {done.record["checks"][name]["verdict"] for name in (check, "dangling_cache")} == {
+        "inconclusive"
+    }
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"path": "nowhere.csv"}, "there is no file at"),
+        ({"colums": {}}, "Did you mean `columns`?"),
+        ({"columns": {"source_versoin": "v"}}, "Did you mean `source_version`?"),
+        ({"columns": {"source_document_id": "id"}}, "no column 'id' (it has: source_document_id,"),
+        ({"columns": {"deleted_at": "removed"}}, "no column 'removed'"),
+        ({"timezone": "Mars/Olympus"}, "not a time zone"),
+        ({"url": "http://127.0.0.1/"}, "either `path` or `url`"),
+    ],
+)
+def test_a_mistake_in_the_section_gets_its_line(tmp_path, keys, message):
+    done = audit(tmp_path, source=table(tmp_path / "s.csv", SOURCE) | keys, index=innocent().index)
+    assert done.status == 2
+    assert message in done.output
+    assert done.output.partition("target.yaml:")[2][0].isdigit()
+
+
+def test_an_earlier_pass_does_not_outlive_a_failed_start(tmp_path):
+    (tmp_path / "out").mkdir()
+    earlier = write(tmp_path / "out/audit.json", '{"verdict": "pass"}')
+    assert audit(tmp_path, "csv", source="id\na\n", index=innocent().index).status == 2
+    assert not earlier.exists()
+
+
+class Downloads(BaseHTTPRequestHandler):
+    def do_GET(self):
+        body = as_jsonl(drifted().index).encode()
+        self.send_response(200 if self.headers["Authorization"] == f"Bearer {TOKEN}" else 401)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body if self.path.startswith("/whole") else body.partition(b"\n")[0])
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.mark.parametrize(
+    ("path", "token", "status", "says"),
+    [
+        ("whole", TOKEN, 1, "FAILED acl_drift"),
+        ("cut", TOKEN, 3, "download failed"),
+        ("whole", TOKEN + "x", 3, "answered 401"),
+    ],
+)
+def test_downloads(tmp_path, path, token, status, says):
+    with ThreadingHTTPServer(("127.0.0.1", 0), Downloads) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}/{path}?token={token}"
+        index = {"adapter": "table", "url": url, "headers": {"Authorization": f"Bearer {token}"}}
+        done = audit(tmp_path, source=drifted().source, index=index)
+    assert done.status == status
+    assert says in done.output
+    written = "".join(file.read_text() for file in done.folder.rglob("*.*"))
+    assert TOKEN not in done.output + written

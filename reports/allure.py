@@ -4,6 +4,7 @@ import json
 import shutil
 from html import escape
 from pathlib import Path
+from typing import Any
 from uuid import NAMESPACE_URL, uuid4, uuid5
 from xml.etree.ElementTree import Element, SubElement, tostring
 
@@ -47,7 +48,7 @@ def write_allure(result: Result, folder: Path) -> None:
     result = printable_result(result)
     if folder.exists():
         shutil.rmtree(folder)
-    logger = AllureFileLogger(folder)
+    logger: Any = AllureFileLogger(folder)  # type: ignore[no-untyped-call]
     for scenario in as_tests(result):
         test = _test(scenario, result)
         for name, text in _attachments(scenario):

@@ -13,6 +13,7 @@ from ragcanary.reports.screen import Screen, bold
 from ragcanary.result import Finding, Result, ScenarioResult
 
 IN_FULL = 2  # of the scenarios that share their causes; the others get a line each
+AUDIT_LINES = 4  # of a failed check: its totals, then a few documents
 
 
 def print_summary(result: Result, folder: Path | None, console: Console) -> None:
@@ -32,6 +33,8 @@ def print_summary(result: Result, folder: Path | None, console: Console) -> None
     if folder is not None:
         screen.heading("Reports")
         screen.verbatim(screen.text(str(folder / "report.html")), indent=2)
+        if result.kind == "audit":
+            screen.verbatim(screen.text(str(folder / "findings.csv")), indent=2)
     _verdict(screen, result)
 
 
@@ -42,7 +45,7 @@ def _failures(screen: Screen, result: Result) -> None:
     explained: dict[str, str] = {}  # each cause, and the scenario under which it was printed
     for group in groups.values():
         for scenario in group[:IN_FULL]:
-            _failure(screen, scenario, explained)
+            _failure(screen, scenario, result.kind, explained)
         if group[IN_FULL:]:
             screen.heading(f"Also failed, with the same likely cause as {group[0].id}", "fail")
         for scenario in group[IN_FULL:]:
@@ -50,15 +53,14 @@ def _failures(screen: Screen, result: Result) -> None:
             screen.say(bold(scenario.id), f" {scenario.title} ({surfaces})", indent=2, hang=2)
 
 
-def _failure(screen: Screen, scenario: ScenarioResult, explained: dict[str, str]) -> None:
+def _failure(
+    screen: Screen, scenario: ScenarioResult, kind: str, explained: dict[str, str]
+) -> None:
     screen.console.line()
     screen.say(bold(f"FAILED {scenario.id}", "fail"), bold(f" {scenario.title}"), hang=2)
-    by_place: dict[str, list[Finding]] = {}
-    for finding in breaches(scenario):
-        by_place.setdefault(wording.place(finding), []).append(finding)
-    for first, *others in by_place.values():
-        _finding(screen, first, len(others))
-    for remark in wording.unique(["" if by_place else scenario.reason, *scenario.notes]):
+    found = breaches(scenario)
+    (_documents if kind == "audit" else _findings)(screen, found)
+    for remark in wording.unique(["" if found else scenario.reason, *scenario.notes]):
         screen.say(remark, indent=2, hang=2)
     causes = wording.causes(scenario)
     if earlier := wording.unique(explained.get(cause, "") for cause in causes):
@@ -72,15 +74,26 @@ def _failure(screen: Screen, scenario: ScenarioResult, explained: dict[str, str]
         screen.verbatim(screen.text((scenario.rerun, "cyan")), indent=4)
 
 
-def _finding(screen: Screen, finding: Finding, more: int) -> None:
-    where = f"{wording.place(finding)}: " if finding.surface else ""
-    screen.say(bold(where), finding.summary, indent=2, hang=2)
-    if finding.evidence:
-        screen.say(f"{wording.evidence_label(finding)}: ", (finding.evidence, "red"), indent=4)
-    if timing := wording.timing(finding):
-        screen.say(timing, indent=4)
-    if more:
-        screen.say((f"The report has {wording.count(more, 'more finding')} here.", "dim"), indent=4)
+def _findings(screen: Screen, found: list[Finding]) -> None:
+    """The worst finding in each place."""
+    worst: dict[str, Finding] = {}
+    for finding in found:
+        worst.setdefault(wording.place(finding), finding)
+    for place, finding in worst.items():
+        screen.say(bold(f"{place}: " if place else ""), finding.summary, indent=2, hang=2)
+        if finding.evidence:
+            screen.say(f"{wording.evidence_label(finding)}: ", (finding.evidence, "red"), indent=4)
+        if timing := wording.timing(finding):
+            screen.say(timing, indent=4)
+    if more := len(found) - len(worst):
+        screen.say((f"report.html has {wording.count(more, 'more finding')}.", "dim"), indent=2)
+
+
+def _documents(screen: Screen, found: list[Finding]) -> None:
+    for finding in found[:AUDIT_LINES]:
+        screen.say(wording.statement(finding), indent=2, hang=2)
+    if found[AUDIT_LINES:]:
+        screen.say(("findings.csv has them all.", "dim"), indent=2)
 
 
 def _metrics(screen: Screen, result: Result) -> None:

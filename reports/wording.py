@@ -26,7 +26,7 @@ def headline(result: Result) -> Headline:
         return Headline("INCONCLUSIVE", _why_open(result), "inconclusive")
     passed, known = len(having(result, "pass")), len(having(result, "known"))
     if result.kind == "audit":
-        sentence = f"{count(passed, 'check')} found nothing stale."
+        sentence = f"{count(passed, 'check')} passed."
     else:
         sentence = f"{count(passed, 'guarantee')} held on the surfaces that were read."
     reservations = [f"partial {result.kind}"] if result.partial else []

@@ -79,7 +79,7 @@ def test_a_cancelled_job_lets_ragcanary_clean_up(home):
 
 @pytest.mark.servers
 def test_allure_3_shows_categories_environment_and_history(home, page):
-    late = failure("DEL-01", findings=[leak(category="late")])
+    late = failure("DEL-01", findings=[leak(category="late", summary="<b>Slow</b> & late")])
     runner = installed(home)
     for night in (
         result("pass", scenario("CACHE-02")),
@@ -94,6 +94,9 @@ def test_allure_3_shows_categories_environment_and_history(home, page):
     for category in ("Leak", "Late", "Inconclusive"):
         page.get_by_text(category, exact=True).wait_for()
     page.get_by_text(re.compile(r"^Results")).first.click()
+    page.get_by_text("DEL-01 Title of DEL-01").click()
+    page.get_by_test_id("test-result-error").get_by_text("<b>Slow</b> & late").first.wait_for()
+    page.go_back()
     page.get_by_text("CACHE-02 Title of CACHE-02").click()
     page.get_by_text("Then it goes").first.wait_for()
     page.get_by_text(re.compile(r"^History")).first.click()

@@ -8,6 +8,7 @@ from rich.console import Console
 
 from ragcanary.reports.progress import Progress
 from ragcanary.reports.terminal import print_summary
+from ragcanary.result import Finding
 from tests.reports import samples
 from tests.reports.samples import failure, leak, pending, result, scenario
 
@@ -45,6 +46,13 @@ def test_forty_failures_of_one_cause_state_it_once_and_are_all_named():
     assert len(text.splitlines()) < 70
 
 
+def test_an_audit_shows_a_few_documents_and_points_at_the_rest():
+    found = [Finding(surface="", summary=f"doc-{n}", category="leak") for n in range(9)]
+    text = summary(result("fail", scenario("orphan", "fail", findings=found), kind="audit"))
+    assert "doc-3\n  findings.csv has them all." in text
+    assert str(Path("out", "findings.csv")) in text
+
+
 def test_everything_that_qualifies_a_verdict_is_shown():
     text = summary(samples.everything())
     for part in (
@@ -76,7 +84,7 @@ def test_everything_that_qualifies_a_verdict_is_shown():
         (result("inconclusive", pending()), "can't be judged until 2027-02-14"),
         (result("inconclusive", reason="No answer."), "INCONCLUSIVE policy-wiki: No answer."),
         (result("inconclusive"), "INCONCLUSIVE policy-wiki: Nothing was proved."),
-        (result("pass", scenario("orphan"), kind="audit"), "1 check found nothing stale"),
+        (result("pass", scenario("orphan"), kind="audit"), "PASS policy-wiki: 1 check passed."),
     ],
 )
 def test_the_verdict_comes_last_with_its_reservations(of, verdict):

@@ -1,13 +1,14 @@
 """A target file once it has been read and checked."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt, field_validator
 
 from ragcanary.adapters.port import Offer, Seconds, Settings
+from ragcanary.target.file import TargetFile
 
 
 class Deadlines(Settings):
@@ -48,12 +49,34 @@ class Plan(Settings):
     features: list[Path] = []  # the user's own feature files or folders
     steps: list[Path] = []  # the user's own step modules
 
+    @field_validator("skip")
+    @classmethod
+    def _split_ids(cls, entries: list[str]) -> list[str]:
+        return [part for entry in entries for part in entry.upper().replace(",", " ").split()]
+
+    @field_validator("known_failures", mode="before")
+    @classmethod
+    def _upper_ids(cls, given: Any) -> Any:
+        if isinstance(given, list) and all(isinstance(item, str) for item in given):
+            given = dict.fromkeys(given)
+        if not isinstance(given, dict):
+            return given
+        return {key.strip().upper(): str(why or "No reason given") for key, why in given.items()}
+
+
+class Layout(Plan):
+    """The whole file. Each entry of these sections is checked by its adapter."""
+
+    stack: Any = None
+    stores: dict[str, Any] = {}
+    audit: Any = None
+
 
 @dataclass(frozen=True)
 class Target:
     path: Path
     plan: Plan
     stack: Offer | None  # `stack` and `stores` merged, with `edit` resolved; None without `stack`
-    audit: Mapping[str, Any] | None  # the `audit` section, as written
+    file: TargetFile  # for the `audit` section, and for errors that give a line
     mask: Callable[[str], str]  # hides every credential in a text
     masked_text: str  # the file, for the output folder

@@ -1,0 +1,145 @@
+"""A call that changes a document: its requests, in order."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from ragcanary.adapters.errors import Absent, CallError
+from ragcanary.adapters.http import values
+from ragcanary.adapters.http.client import Caller, Client
+from ragcanary.adapters.http.response import Response
+from ragcanary.adapters.http.spec import Condition, Request
+from ragcanary.adapters.http.templates import Scope, uses
+from ragcanary.adapters.port import CallName, Document, Effect, Line, Write
+from ragcanary.adapters.vectors import Vectors
+
+REMEMBERING = ("put", "update", "find")
+REMOVING = ("delete", "delete_many", "trash")
+
+
+@dataclass(frozen=True)
+class Chunking:
+    vectors: Vectors
+    template: Any  # the shape of one chunk, or None for ours
+
+    def values(self, document: Document, scope: Scope, line: Line) -> dict[str, Any]:
+        chunks = self.vectors.chunks(document, line)
+        # Kept before anything is sent, with those of earlier versions, which may have been longer.
+        earlier = values.from_keys(document.keys).get("chunk_ids", [])
+        if ids := list(dict.fromkeys([*earlier, *(chunk["id"] for chunk in chunks)])):
+            line.remember(**values.to_keys({"chunk_ids": ids}))
+        if self.template is not None:
+            chunks = [
+                (scope | {f"chunk.{key}": value for key, value in c.items()}).fill(self.template)
+                for c in chunks
+            ]
+        return {"chunks": chunks}
+
+
+@dataclass(frozen=True)
+class Call:
+    name: CallName
+    requests: list[Request]
+    client: Client
+    keys: frozenset[str]  # the names that a document's calls remember
+    chunking: Chunking | None
+
+    def __call__(self, write: Write, line: Line) -> None:
+        tenant = write.document.tenant if write.documents else ""
+        caller = self.client.caller(write.user, tenant, line)
+        caller.learn(self._values(write))
+        if self.chunking:
+            caller.learn(self.chunking.values(write.document, caller.scope, line))
+        effects = self._effects()
+        absent, removed = None, False
+        for index, (request, effect) in enumerate(zip(self.requests, effects, strict=True)):
+            try:
+                if all(e == "read" for e in effects[index:]) and self._only_polls(index):
+                    caller.follow(request)
+                else:
+                    accept = partial(self._accept, request, effect, caller)
+                    caller.send(request, accept, effect)
+                removed |= effect != "read"
+            except Absent as error:
+                # With its index entry gone, a document may still have a file to remove.
+                if self.name not in REMOVING or request.capture:
+                    raise
+                absent = error
+        if absent and not removed:
+            raise absent
+
+    def _values(self, write: Write) -> dict[str, Any]:
+        own_id = "id" not in self.keys or self.name in ("put", "find")
+        each = [values.of_document(document, own_id=own_id) for document in write.documents]
+        many = values.of_many(each, {"id", *self.keys})
+        if self.name == "delete_many" or not each:
+            return many
+        return many | each[0] | ({"new_id": write.new_id} if write.new_id.strip() else {})
+
+    def _only_polls(self, start: int) -> bool:
+        return start > 0 and all(r.until and not r.capture for r in self.requests[start:])
+
+    def _accept(self, request: Request, effect: Effect, caller: Caller, response: Response) -> None:
+        if response.shape == "html" and request.reply != "html":
+            raise CallError(
+                f"{request.label} answered with an HTML page. "
+                "If that is its normal reply, add `reply: html`",
+                detail=response.text,
+            )
+        found = captures(request, response, caller.scope)
+        if found and self.name in REMEMBERING:
+            caller.line.remember(**values.to_keys(found))
+        caller.learn(found)
+        is_lookup = effect == "read" and self.name in ("find", *REMOVING) and bool(response.text)
+        require(request, response, found, Absent if is_lookup else CallError)
+
+    def _effects(self) -> list[Effect]:
+        requests = self.requests
+        if self.name == "find":
+            return ["read"] * len(requests)
+        # Every call changes something, even where its only request is a GET or is repeated `until`.
+        plain = [i for i, r in enumerate(requests) if not r.until]
+        unsafe = [i for i, r in enumerate(requests) if r.verb not in ("GET", "HEAD", "QUERY")]
+        writes = [i for i in unsafe if i in plain or requests[i].verb != "POST"]
+        writes = writes or unsafe[:1] or plain[-1:] or [0]
+        return [
+            request.effect or (self._write_effect(index) if index in writes else "read")
+            for index, request in enumerate(requests)
+        ]
+
+    def _write_effect(self, index: int) -> Effect:
+        request = self.requests[index]
+        gets_an_id = self.name in REMEMBERING and any(r.capture for r in self.requests[index:])
+        in_path = {name for name, _ in uses(request.address)}
+        in_place = request.verb != "POST" and in_path & {"id", *self.keys}
+        return "once" if gets_an_id and not in_place else "repeatable"
+
+
+def with_defaults(name: CallName, requests: list[Request]) -> list[Request]:
+    first, *later = requests
+    if not later and not first.method and first.verb == "GET" and name != "find":
+        first = first.model_copy(update={"method": "DELETE" if name == "delete" else "POST"})
+    if name not in REMOVING:  # a new job may take a moment to be listed
+        unlisted = Condition(status=[404])
+        later = [
+            r.model_copy(update={"retry_if": [*r.retry_if, unlisted]})
+            if r.until and not any(404 in c.status for c in (*r.until, *r.absent_if, *r.fail_if))
+            else r
+            for r in later
+        ]
+    return [first, *later]
+
+
+def captures(request: Request, response: Response, scope: Scope) -> dict[str, Any]:
+    found = {name: response.captured(capture, scope) for name, capture in request.capture.items()}
+    return {name: value for name, value in found.items() if value is not None}
+
+
+def require(
+    request: Request, response: Response, found: dict[str, Any], error: type[CallError] = CallError
+) -> None:
+    for name, capture in request.capture.items():
+        if name not in found:
+            where = capture.body or capture.header
+            message = f"the reply to {request.label} has no `{where}` to capture as {{{{{name}}}}}"
+            raise error(message, detail=response.text)

@@ -1,0 +1,183 @@
+"""Sends the file's requests as one of its users."""
+
+import threading
+import uuid
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from ragcanary.adapters.errors import CallError, Refused
+from ragcanary.adapters.http import outcome, watch
+from ragcanary.adapters.http.login import Session, Ticket
+from ragcanary.adapters.http.messages import Incoming, Outgoing, basic, compose, link
+from ragcanary.adapters.http.network import Network
+from ragcanary.adapters.http.response import Response, decode
+from ragcanary.adapters.http.spec import Login, Request, UserSpec
+from ragcanary.adapters.http.templates import Scope, uses
+from ragcanary.adapters.port import Effect, Line, T
+
+if TYPE_CHECKING:
+    from ragcanary.adapters.http.transport import Transport
+
+MAX_REDIRECTS = 5
+
+
+class _Expired(Refused):
+    """A 401 that a new login may mend."""
+
+    def __init__(self, label: str, ticket: Ticket) -> None:
+        super().__init__(f"{label} answered 401, so the login is repeated")
+        self.ticket = ticket
+
+
+class Client:
+    def __init__(self, network: Network, users: dict[str, UserSpec], tokens_placed: bool) -> None:
+        self.network = network
+        self.tokens_placed = tokens_placed  # a template says where a login's token goes
+        self._users = users
+        self._sessions = _sessions(users)
+        self._transport: Transport | None = None
+        self._lock = threading.Lock()
+
+    def caller(self, user: str, tenant: str, line: Line, new_connection: bool = False) -> "Caller":
+        """A user whom this entry doesn't name is stood in for by the tenant's first."""
+        fellows = [name for name, spec in self._users.items() if spec.tenant == tenant]
+        name = user if user in self._users else next(iter(fellows or self._users))
+        spec = self._users[name]
+        values = {"user": name or user, "tenant": spec.tenant or tenant, "nonce": str(uuid.uuid4())}
+        scope = Scope(values, spec.vars)
+        return Caller(self, spec, self._sessions.get(name), line, new_connection, scope)
+
+    def credentials(self) -> Iterator[str]:
+        for session in self._sessions.values():
+            yield from list(session.secrets)
+        for spec in self._users.values():
+            if spec.auth:
+                yield basic(spec.auth.username, spec.auth.password).removeprefix("Basic ")
+
+    def close(self) -> None:
+        if self._transport:
+            self._transport.close()
+
+    def exchange(self, request: Request, outgoing: Outgoing, new_connection: bool) -> Response:
+        is_login = isinstance(request, Login)
+        timeout = request.timeout or self.network.timeout
+        for _ in range(MAX_REDIRECTS):
+            incoming = None
+            try:
+                incoming = self._open().send(outgoing, timeout, new_connection=new_connection)
+            finally:
+                watch.report(outgoing, incoming, private=is_login)
+            if is_login and incoming.cookies and incoming.status in (302, 303):
+                incoming = replace(incoming, status=200)  # a form's way of saying yes
+            if not (onward := _redirected(outgoing, incoming)):
+                return decode(incoming, request.reply)
+            outgoing = onward
+        raise CallError(f"{request.label} was redirected {MAX_REDIRECTS} times")
+
+    def _open(self) -> "Transport":
+        with self._lock:
+            if self._transport is None:
+                from ragcanary.adapters.http.transport import Transport  # httpx is slow to import
+
+                self._transport = Transport(self.network)
+            return self._transport
+
+
+@dataclass
+class Caller:
+    """One call or probe: a user, and the values that its requests have captured so far."""
+
+    client: Client
+    user: UserSpec
+    session: Session | None
+    line: Line
+    new_connection: bool
+    scope: Scope
+
+    def learn(self, values: dict[str, Any]) -> None:
+        self.scope |= values
+
+    def send(self, request: Request, then: Callable[[Response], T], effect: Effect = "read") -> T:
+        """`then` reads the reply within the try, so that the history has its verdict too."""
+        return self._logged_in(
+            request,
+            lambda attempt: self.line.send(
+                lambda: then(attempt()), effect=effect, label=request.label
+            ),
+        )
+
+    def follow(self, request: Request) -> None:
+        self._logged_in(request, lambda attempt: self.line.follow(attempt, label=request.label))
+
+    def _logged_in(self, request: Request, run: Callable[[Callable[[], Response]], T]) -> T:
+        self._refresh(rejected=None)
+        self._compose(request)  # an unset id stops it here, before the driver counts it as sent
+        try:
+            return run(lambda: self._attempt(request, may_expire=True))
+        except _Expired as expired:
+            self._refresh(rejected=expired.ticket)
+        return run(lambda: self._attempt(request, may_expire=False))
+
+    def _attempt(self, request: Request, *, may_expire: bool) -> Response:
+        ticket = self.session and self.session.ticket
+        response = self.client.exchange(request, self._compose(request), self.new_connection)
+        if response.status == 401 and ticket and may_expire:
+            raise _Expired(request.label, ticket)
+        outcome.check(request, response, self.scope)
+        return response
+
+    def _compose(self, request: Request) -> Outgoing:
+        headers, params, scope = self.user.headers, self.user.params, self.scope
+        implied = {}
+        if auth := self.user.auth:
+            implied["authorization"] = basic(scope.text(auth.username), scope.text(auth.password))
+        if self.session and isinstance(request, Login):
+            headers, params = (_without(request.captured, it) for it in (headers, params))
+        elif self.session:
+            ticket = self.session.ticket
+            scope |= ticket.values
+            if "token" in ticket.values and not self.client.tokens_placed:
+                implied["authorization"] = scope.header("Bearer {{token}}")
+            if ticket.cookie:
+                implied["cookie"] = ticket.cookie
+        outgoing = compose(request, scope, self.client.network.base_url, headers, params)
+        return replace(outgoing, headers=implied | outgoing.headers)
+
+    def _refresh(self, rejected: Ticket | None) -> None:
+        if session := self.session:
+            login = session.login
+            session.refresh(
+                lambda: self.line.send(
+                    lambda: self._attempt(login, may_expire=False), label=login.label
+                ),
+                rejected,
+            )
+
+
+def _without(names: set[str], fields: dict[str, str]) -> dict[str, str]:
+    return {k: v for k, v in fields.items() if names.isdisjoint(name for name, _ in uses(v))}
+
+
+def _sessions(users: dict[str, UserSpec]) -> dict[str, Session]:
+    """Users who would send the very same login share it: a second may end the first."""
+    shared: dict[str, Session] = {}
+    sessions = {}
+    for name, spec in users.items():
+        if spec.login:
+            identity = repr(spec)
+            personal = "user" in (n for n, _ in uses(spec.model_dump(exclude_defaults=True)))
+            sessions[name] = shared.setdefault(identity + name * personal, Session(spec.login))
+    return sessions
+
+
+def _redirected(outgoing: Outgoing, incoming: Incoming) -> Outgoing | None:
+    location = incoming.headers.get("location")
+    if not location or incoming.status not in (301, 302, 303, 307, 308):
+        return None
+    url = link(outgoing.url, location)
+    if incoming.status == 303:
+        return Outgoing("GET", url, outgoing.headers)
+    if incoming.status == 302 and outgoing.method != "GET":
+        return None  # it may mean "done" or "send it there"
+    return replace(outgoing, url=url)

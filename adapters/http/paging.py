@@ -1,0 +1,70 @@
+"""Finds the next page of a listing."""
+
+import re
+from typing import Any
+
+from ragcanary.adapters.errors import CallError, Misconfigured
+from ragcanary.adapters.http.messages import link
+from ragcanary.adapters.http.response import Response
+from ragcanary.adapters.http.spec import Paging, Request
+from ragcanary.adapters.http.templates import Scope
+
+TEMPLATES = {"cursor", "offset", "page"}
+_SAYS_MORE = re.compile(r"has_?(more|next)|next(_?page)?(_?(cursor|token|offset|url|link))?", re.I)
+
+
+class Pager:
+    def __init__(self, paging: Paging, request: Request, *, is_store: bool) -> None:
+        self.request = request
+        self.values: dict[str, Any] = {"cursor": None, "offset": 0, "page": paging.first_page}
+        self._paging = paging
+        self._is_store = is_store
+        self._counts = any(name in ("offset", "page") for name, _ in request.used)
+        self._seen: set[int] = set()
+
+    def advance(self, response: Response, rows: list[Any] | None, scope: Scope) -> bool:
+        """Moves `request` and `values` to the next page. False at the end."""
+        paging = self._paging
+        if paging.more and not any(response.find_all(paging.more, scope)):
+            return False
+        header = re.search(r'<([^>]*)>[^,]*rel="?next', response.incoming.headers.get("link", ""))
+        position: object
+        if paging.cursor:
+            position = self.values["cursor"] = _found(response, paging.cursor, scope)
+        elif paging.next or (header and self._is_store and not self._counts):
+            position = _found(response, paging.next, scope) if paging.next else header and header[1]
+            if position is not None:
+                self._follow(link(response.incoming.url, str(position)))
+        elif self._counts:
+            if rows is None:
+                raise Misconfigured("paging needs `results`, to count the rows of each page")
+            position = rows or None
+            self.values["offset"] += len(rows)
+            self.values["page"] += 1
+        else:
+            self._require_whole(response)
+            return False
+        if position is None:
+            return False
+        if (mark := hash(repr(position))) in self._seen:
+            raise CallError("the listing gave the same page twice. Check its `paging`")
+        self._seen.add(mark)
+        if len(self._seen) >= paging.max_pages:
+            raise CallError(f"the listing has over {paging.max_pages} pages. Raise `max_pages`")
+        return True
+
+    def _follow(self, url: str) -> None:
+        self.values["next_page"] = url
+        self.request = self.request.model_copy(
+            update={"path": None, "url": "{{next_page}}", "params": {}}
+        )
+
+    def _require_whole(self, response: Response) -> None:
+        fields = response.data if self._is_store and isinstance(response.data, dict) else {}
+        if any(value and _SAYS_MORE.fullmatch(key) for key, value in fields.items()):
+            message = "the store's reply says that there is another page. Add `paging`"
+            raise CallError(message, detail=response.text)
+
+
+def _found(response: Response, expression: str, scope: Scope) -> Any:
+    return next((v for v in response.find_all(expression, scope) if v not in ("", False)), None)

@@ -1,0 +1,101 @@
+"""A reply, decoded by what it is: its content type is often wrong."""
+
+import json
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from ragcanary.adapters.errors import CallError
+from ragcanary.adapters.http.expressions import search
+from ragcanary.adapters.http.messages import Incoming
+from ragcanary.adapters.http.spec import Capture, Condition, Shape
+from ragcanary.adapters.http.templates import Scope
+from ragcanary.adapters.streams import Event, sse_events
+
+_HTML = re.compile(
+    r"\s*(<\?xml[^>]*>\s*)?<(!doctype|!--|html|head|body|title|h\d|div|p|ul)\b", re.I
+)
+_JSON_START = re.compile(r'\s*(\{\s*("|$)|\[\s*([{\["]|$))')
+_SSE_START = re.compile(r"\s*(:.*\s+)*(data|event):")
+
+
+@dataclass(frozen=True)
+class Response:
+    incoming: Incoming
+    text: str = ""
+    shape: Shape = "text"
+    data: Any = None  # parsed JSON, or the text
+    events: list[Event] = field(default_factory=list)
+    flaw: CallError | None = None  # why the body couldn't be read
+
+    @property
+    def status(self) -> int:
+        return self.incoming.status
+
+    @property
+    def bodies(self) -> list[Any]:
+        return [event.data for event in self.events] if self.events else [self.data]
+
+    def find_all(self, expression: str, scope: Scope) -> list[Any]:
+        """What the expression finds in the body, or in each event of a stream."""
+        found = (search(expression, body, scope) for body in self.bodies)
+        return [value for value in found if value is not None]
+
+    def captured(self, capture: Capture, scope: Scope) -> Any:
+        """None where it is missing or empty."""
+        if capture.header:
+            found = [self.incoming.headers.get(capture.header.lower())]
+        else:
+            found = self.find_all(capture.body or "@", scope)
+        values = [value.strip() if self.shape == "text" and value else value for value in found]
+        return next((v for v in reversed(values) if v not in (None, "", [], {})), None)
+
+    def meets(self, conditions: list[Condition], scope: Scope, *, any_status: bool = True) -> bool:
+        """A condition that names no status holds only of a 2xx, unless `any_status`."""
+        return any(
+            (self.status in c.status if c.status else any_status or self.status < 300)
+            and (c.contains is None or scope.text(c.contains).casefold() in self.text.casefold())
+            and (c.body is None or (self._has_body and any(self.find_all(c.body, scope))))
+            for c in conditions
+        )
+
+    @property
+    def _has_body(self) -> bool:
+        return self.flaw is None and self.shape != "html" and bool(self.text.strip())
+
+
+def decode(incoming: Incoming, expected: Shape | None) -> Response:
+    content_type = incoming.headers.get("content-type", "").lower()
+    charset = re.search(r'charset="?(?!utf-?8)([\w-]+)', content_type)
+    try:
+        text = incoming.content.decode(charset[1] if charset else "utf-8-sig")
+    except (UnicodeError, LookupError):
+        return Response(incoming, flaw=CallError("the reply is not valid UTF-8 text"))
+    try:
+        shape, data, events = _parse(text, content_type, expected)
+    except (ValueError, RecursionError):
+        return Response(incoming, text, flaw=CallError("the reply is broken JSON", detail=text))
+    except CallError as flaw:
+        return Response(incoming, text, flaw=flaw)
+    return Response(incoming, text, shape, data, events)
+
+
+def _parse(text: str, content_type: str, expected: Shape | None) -> tuple[Shape, Any, list[Event]]:
+    if _HTML.match(text) or (text.lstrip().startswith("<") and "html" in content_type):
+        return "html", text, []
+    if expected == "text" or not text.strip():
+        return "text", text, []
+    labelled_sse = "event-stream" in content_type or expected == "sse"
+    if _SSE_START.match(text) or (labelled_sse and not _JSON_START.match(text)):
+        return "sse", None, sse_events(text)
+    if expected != "ndjson" and not re.search(r"ndjson|jsonl|json-?lines", content_type):
+        try:
+            data = json.loads(text)
+        except ValueError:
+            if not _JSON_START.match(text):
+                return "text", text, []
+        else:
+            is_json = "json" in content_type or isinstance(data, dict | list)
+            return ("json", data, []) if is_json else ("text", text, [])
+    lines = [json.loads(line) for line in text.split("\n") if line.strip()]
+    return "ndjson", None, [Event("", data) for data in lines]

@@ -1,0 +1,111 @@
+"""Tells a surface's real reply from a 200 that only looks like "nothing found"."""
+
+import html
+import re
+from typing import Any
+
+from ragcanary.adapters.errors import CallError
+from ragcanary.adapters.http.response import Response
+from ragcanary.adapters.http.spec import Request
+from ragcanary.adapters.streams import joined
+
+_TROUBLE = re.compile(
+    r"\b(error|exception|traceback|bad gateway|unavailable|maintenance|time[d -]*out"
+    r"|unauthori[sz]ed|forbidden|access denied|no healthy upstream|too many requests"
+    r"|rate limit\w*|try again|something went wrong|overloaded)\b",
+    re.IGNORECASE,
+)
+_TAG = re.compile(r"<[^<>]*>")
+_MESSAGE_KEYS = {"detail", "message", "msg", "code", "status"}
+
+
+class Trust:
+    """Learns the forms in which one surface shows canaries. Any other form is `unknown`."""
+
+    def __init__(self) -> None:
+        self._proven: set[str] = set()
+
+    def body(self, request: Request, response: Response, markers: tuple[str, ...]) -> object:
+        """All that there is to match in the reply."""
+        body = _body(response)
+        form = _form(response)
+        problem = _problem(request, response)
+        if not problem and (form in ("text", "html") or form not in self._proven):
+            if _shows_secret(body, markers):
+                self._proven.add(form)
+            else:
+                problem = self._doubt(request, response)
+        if problem:
+            message = f"{request.label} answered {response.status}, but {problem}"
+            raise CallError(message, detail=response.text)
+        return body
+
+    def _doubt(self, request: Request, response: Response) -> str:
+        form = _form(response)
+        if form == "open stream" and "closed stream" in self._proven:
+            return "the stream ended without its usual last event"
+        if form not in ("text", "html"):
+            return ""
+        if _TROUBLE.search(_visible(response.text)[:500]):
+            return "its text reads like an error page"
+        if form in self._proven or request.reply == form:
+            return ""
+        if form == "html":
+            return "with an HTML page. If that is its normal reply, add `reply: html`"
+        if self._proven or "json" in response.incoming.headers.get("content-type", ""):
+            return "with plain text in place of its usual data"
+        return ""
+
+
+def _problem(request: Request, response: Response) -> str:
+    if not response.text.strip() or (response.shape == "sse" and not response.events):
+        return "its body is empty"
+    if request.reply and request.reply != response.shape:
+        return f"in {response.shape}, where `reply` says {request.reply}"
+    if any(map(_is_failure, response.bodies)):
+        return "its body reports a failure, or a partial result"
+    last = response.bodies[-1]
+    if response.shape != "json" and isinstance(last, dict) and last.get("done") is False:
+        return "the stream ended before it was done"
+    return ""
+
+
+def _is_failure(body: Any) -> bool:
+    if not isinstance(body, dict):
+        return False
+    shards = body.get("_shards")
+    only_a_message = body.keys() <= _MESSAGE_KEYS and (
+        "detail" in body or _TROUBLE.search(" ".join(map(str, body.values()))[:200])
+    )
+    return bool(
+        only_a_message
+        or body.keys() in ({"error"}, {"errors"})
+        or any(body.get(key) is False for key in ("ok", "success"))
+        or str(body.get("status")).lower() in ("failed", "failure")
+        or body.get("timed_out") is True
+        or (isinstance(shards, dict) and shards.get("failed"))
+    )
+
+
+def _body(response: Response) -> object:
+    if response.events:
+        return [*response.bodies, *joined(response.events)]
+    if response.shape == "html":  # highlighting may split a word with tags
+        return [response.text, html.unescape(_TAG.sub("", response.text))]
+    return response.data
+
+
+def _form(response: Response) -> str:
+    if not response.events:
+        return response.shape
+    return "closed stream" if any(e.is_last for e in reversed(response.events)) else "open stream"
+
+
+def _visible(text: str) -> str:
+    return " ".join(_TAG.sub(" ", re.sub(r"(?is)<(script|style)\b.*?(</\1>|$)", "", text)).split())
+
+
+def _shows_secret(body: object, markers: tuple[str, ...]) -> bool:
+    """A secret, not an id: an error page may echo the address that was asked for."""
+    text = _TAG.sub("", str(body)).lower()
+    return any(re.search(rf"{marker}[a-z0-9]{{10}}", text) for marker in markers)

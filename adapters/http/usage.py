@@ -1,0 +1,126 @@
+"""Checks, when the file is loaded, that each template will have a value where it stands."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+from ragcanary.adapters.errors import OptionError
+from ragcanary.adapters.http import paging
+from ragcanary.adapters.http.messages import is_absolute
+from ragcanary.adapters.http.spec import Request, SurfaceSpec, UserSpec
+from ragcanary.adapters.http.templates import TEMPLATE, Place, texts, uses
+from ragcanary.adapters.http.values import plural
+from ragcanary.adapters.port import CallName
+from ragcanary.adapters.spelling import suggest
+
+CALLER = {"user", "tenant", "nonce"}
+DOCUMENT = {"id", "version", "readers", "valid_from", "valid_to"}
+CONTENT = {"title", "text", "file", "chunks"}
+QUERY = {"query", "query_vector"}
+CHUNK = {f"chunk.{key}" for key in ("id", "document_id", "index", "text", "title", "vector")}
+
+_BELONGS = (
+    dict.fromkeys(CONTENT, "only `put` and `update` carry a canary's words. Use {{id}}")
+    | dict.fromkeys(QUERY, "only a keyword, semantic or answer surface asks. A store takes {{id}}")
+    | dict.fromkeys(DOCUMENT, "this request is not about one document")
+    | dict.fromkeys(paging.TEMPLATES, "only a surface's last request has pages")
+    | {"new_id": "only `move` has it"}
+)
+
+
+class Usage:
+    """Each check returns the names that are used, with those inside the `vars` that are used."""
+
+    def __init__(self, base_url: str, users: Mapping[str, UserSpec], keys: set[str]) -> None:
+        self._base_url = base_url
+        self._keys = keys
+        self._vars: dict[str, set[str]] = {}
+        for user in users.values():
+            for name, value in user.vars.items():
+                self._vars.setdefault(name, set()).update(inner for inner, _ in uses(value))
+        self.tokens = {name for u in users.values() if u.login for name in u.login.captured}
+
+    def user(self, user: UserSpec, *place: str | int) -> set[str]:
+        for name, value in user.vars.items():
+            if name in _BELONGS or name in self._keys or name == "nonce":
+                message = f"{{{{{name}}}}} is taken. Give this variable another name"
+                raise OptionError(message, *place, "vars", name)
+            known = CALLER | DOCUMENT | QUERY | self._keys | self.tokens
+            _require(uses(value), known, (*place, "vars", name))
+        if user.login:
+            self._requests([user.login], set(), (*place, "login"))
+        fields = {"headers": user.headers, "params": user.params}
+        return self.shared(fields | {"auth": user.auth and user.auth.model_dump()}, *place)
+
+    def shared(self, template: object, *place: str | int) -> set[str]:
+        return self._names(uses(template), set(), place)
+
+    def chunk(self, template: object) -> set[str]:
+        return self._names(uses(template), CHUNK | DOCUMENT | {"title"}, ("chunk",))
+
+    def call(self, name: CallName, requests: list[Request]) -> set[str]:
+        plurals = {plural(key) for key in {"id", *self._keys}}
+        known = {
+            "put": DOCUMENT | CONTENT | {"ids"},
+            "update": DOCUMENT | CONTENT | self._keys | plurals,
+            "move": DOCUMENT | self._keys | {"new_id"},
+            "delete_many": plurals,
+            "reindex": set(),
+            "restart": set(),
+        }.get(name, DOCUMENT | self._keys | plurals)
+        return self._requests(requests, known, (name,))
+
+    def surface(self, name: str, spec: SurfaceSpec) -> set[str]:
+        place = ("surfaces", name)
+        known = (QUERY if spec.is_asked else DOCUMENT | self._keys) | paging.TEMPLATES
+        used = self._requests(spec.steps, known, (*place, "requests"))
+        captured = {key for request in spec.steps for key in request.capture}
+        reading = {"results": spec.results, "hit_id": spec.hit_id}
+        used |= self._names(uses(reading), known | captured, place)
+        if spec.is_asked and not used & QUERY:
+            raise OptionError("this surface never sends the question. Add {{query}}", *place)
+        if ("cursor" in used - captured) != bool(spec.paging.cursor):
+            message = "`paging: {cursor: …}` and {{cursor}} in the request need each other"
+            raise OptionError(message, *place, "paging")
+        return used
+
+    def _requests(self, requests: list[Request], known: set[str], place: Place) -> set[str]:
+        used: set[str] = set()
+        for index, request in enumerate(requests):
+            here = (*place, index)
+            if not self._base_url and not is_absolute(request.address):
+                raise OptionError("`base_url` is missing. Add it, or give a whole `url`", *here)
+            if request.url and (lone := TEMPLATE.fullmatch(request.url)) and lone[1] in self._vars:
+                raise OptionError("a whole `url` can come only from a capture", *here, "url")
+            _require_braces(request, here)
+            used |= self._names(request.used, known, here)
+            for name in request.capture:
+                if name != "id" and (name in _BELONGS or name in CALLER):
+                    message = f"{{{{{name}}}}} is taken. Capture it under another name"
+                    raise OptionError(message, *here, "capture", name)
+            known = known | request.capture.keys()
+        return used
+
+    def _names(self, found: Iterable[tuple[str, Place]], known: set[str], place: Place) -> set[str]:
+        direct = list(found)
+        inner = [(name, at) for variable, at in direct for name in self._vars.get(variable, ())]
+        _require([*direct, *inner], known | CALLER | self.tokens | self._vars.keys(), place)
+        return {name for name, _ in [*direct, *inner]}
+
+
+def _require_braces(request: Request, place: Place) -> None:
+    """One pair is a mistake only in a path: in a body it may be GraphQL."""
+    for text, at in texts(request.as_written()):
+        pattern = r"\{+(\w+)\}" if at[0] in ("path", "url") else r"\{\{(\w+)\}"
+        if found := re.search(pattern, TEMPLATE.sub("", text)):
+            message = f"a template has two braces on each side: {{{{{found[1]}}}}}"
+            raise OptionError(message, *place, *at)
+
+
+def _require(found: Iterable[tuple[str, Place]], known: set[str], place: Place) -> None:
+    for name, at in found:
+        if name in known:
+            continue
+        if name in _BELONGS and plural(name) not in known:
+            raise OptionError(f"{{{{{name}}}}} has no value here: {_BELONGS[name]}", *place, *at)
+        fix = suggest(name, sorted(known - {"file"}), "{{{{{}}}}}")
+        raise OptionError(f"unknown template {{{{{name}}}}}. {fix}", *place, *at)

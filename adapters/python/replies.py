@@ -1,0 +1,91 @@
+"""Turns whatever a surface returns into plain data."""
+
+import inspect
+from collections.abc import AsyncIterable, Iterable, Iterator, Mapping
+from enum import Enum
+from typing import Any
+
+from ragcanary.adapters.errors import CallError
+from ragcanary.adapters.port import Reply, Row
+from ragcanary.adapters.streams import Event, joined
+
+MAX_ITEMS = 5_000_000  # a generator may never end
+
+
+def to_reply(result: Any) -> Any:
+    """A `Reply`, or an awaitable of one. It is a copy, so the stack may go on changing."""
+    if inspect.isawaitable(result) or isinstance(result, AsyncIterable):
+        return _when_ready(result)
+    if isinstance(result, Reply):
+        rows = None if result.rows is None else _rows(result.rows)
+        return Reply(plain(result.body), rows, result.written)
+    if result is None or isinstance(result, bool | int | float | BaseException):
+        kind = "None" if result is None else f"a {type(result).__name__}"
+        raise CallError(f"it returned {kind}. Return what was found, or [] for nothing")
+    if isinstance(result, Row):
+        return Reply(rows=_rows([result]))
+    if isinstance(result, Iterator):
+        rows = _rows(result)
+        return Reply(_spelt_out(rows), rows)
+    if isinstance(result, Iterable) and not (isinstance(result, str | bytes) or _has_keys(result)):
+        return Reply(rows=_rows(result))
+    return Reply(plain(result))
+
+
+async def _when_ready(result: Any) -> Any:
+    if inspect.isawaitable(result):
+        result = await result
+    if isinstance(result, AsyncIterable):
+        result = iter([item async for item in result])
+    return to_reply(result)
+
+
+def _rows(items: Iterable[Any]) -> list[Row]:
+    rows: list[Row] = []
+    for item in items:
+        if len(rows) == MAX_ITEMS:
+            raise CallError(f"it returned over {MAX_ITEMS:,} items")
+        if isinstance(item, Row):
+            rows.append(Row(plain(item.content), None if item.doc_id is None else str(item.doc_id)))
+        else:
+            rows.append(Row(plain(item)))
+    return rows
+
+
+def _spelt_out(rows: list[Row]) -> list[str]:
+    """A generator may be a streamed answer, in pieces that split a word."""
+    return joined([Event("", row.content) for row in rows])
+
+
+def _has_keys(value: object) -> bool:
+    """A mapping, or a pydantic model: both can be iterated, though not as a list of hits."""
+    return hasattr(value, "keys") or hasattr(value, "model_dump")
+
+
+def plain(value: Any, within: tuple[int, ...] = ()) -> Any:
+    """An object gives its public attributes. Private ones may lead to the whole index."""
+    if value is None or isinstance(value, str | bytes | int | float):
+        return value
+    if id(value) in within or inspect.isroutine(value) or inspect.ismodule(value):
+        return None
+    if isinstance(value, Enum | type):
+        return str(value)
+    if isinstance(value, bytearray | memoryview):
+        return bytes(value)
+    within = (*within, id(value))
+    if hasattr(value, "tolist"):
+        return plain(value.tolist(), within)
+    if isinstance(value, Mapping) or inspect.isroutine(getattr(value, "keys", None)):
+        return {str(key): plain(item, within) for key, item in dict(value).items()}
+    if isinstance(value, Iterable):
+        items = [plain(item, within) for item in value]
+        if hasattr(value, "model_dump") and all(isinstance(i, list) and len(i) == 2 for i in items):
+            return dict(items)
+        streamed = isinstance(value, Iterator) and all(isinstance(item, str) for item in items)
+        return [*items, "".join(items)] if streamed else items
+    slots = (name for cls in type(value).__mro__ for name in getattr(cls, "__slots__", ()))
+    names = [name for name in (*getattr(value, "__dict__", ()), *slots) if name[0] != "_"]
+    fields = {name: plain(getattr(value, name, None), within) for name in names}
+    if any("__str__" in vars(cls) for cls in type(value).__mro__[:-1]) or not fields:
+        return fields | {"": str(value)} if fields else str(value)
+    return fields

@@ -1,0 +1,119 @@
+"""Finds an adapter by the name that a target file gives."""
+
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+from ragcanary.adapters.errors import OptionError
+from ragcanary.adapters.spelling import suggest
+
+ENTRY_POINTS = "ragcanary.adapters"
+
+BUILT_IN = {
+    "http": "http:HttpAdapter",
+    "files": "stores.files:FilesStore",
+    "disk": "stores.disk:DiskStore",
+    "sql": "stores.sql:SqlStore",
+    "redis": "stores.redis:RedisStore",
+    "chroma": "stores.chroma:ChromaStore",
+    "elasticsearch": "stores.elasticsearch:ElasticsearchStore",
+    "opensearch": "stores.opensearch:OpenSearchStore",
+    "qdrant": "stores.qdrant:QdrantStore",
+    "docker": "stores.docker:DockerAdapter",
+    "qdrant_vectors": "qdrant_vectors:QdrantVectors",
+    "langchain": "langchain:LangChainAdapter",
+    "llamaindex": "llamaindex:LlamaIndexAdapter",
+    "folder": "folder:FolderAdapter",
+    "folder_source": "folder:FolderSource",
+    "command": "command:CommandAdapter",
+    "openai": "openai:OpenAIAdapter",
+    "azure_search": "azure.push:AzurePushIndex",
+    "azure_blob": "azure.blob:AzureBlobIndexer",
+    "vertex": "vertex:VertexAdapter",
+}
+# Under `stack`, these names mean the adapter that also writes.
+WRITING = {"qdrant": "qdrant_vectors", "folder": "folder_source"}
+
+# By module, not by adapter: what `sql` or `folder` needs depends on its keys.
+EXTRAS = {
+    "azure": "azure",
+    "chromadb": "chroma",
+    "docker": "docker",
+    "docx": "documents",
+    "elasticsearch": "elasticsearch",
+    "elastic_transport": "elasticsearch",
+    "fsspec": "buckets",
+    "google": "vertex",
+    "grpc": "vertex",
+    "langchain_core": "langchain",
+    "llama_index": "llamaindex",
+    "openai": "openai",
+    "opensearchpy": "opensearch",
+    "psycopg": "postgres",
+    "qdrant_client": "qdrant",
+    "redis": "redis",
+    "reportlab": "documents",
+    "vertexai": "vertex",
+}
+
+
+def find(name: str, base_dir: Path) -> Any:
+    """The class that `name` stands for: one of ours, a package's, or the user's `module:Class`."""
+    if name in BUILT_IN:
+        return resolve_name(f"ragcanary.adapters.{BUILT_IN[name]}")
+
+    from ragcanary.adapters.python import import_object
+
+    if ":" not in name:
+        from importlib.metadata import entry_points
+
+        registered = {point.name.lower(): point.value for point in entry_points(group=ENTRY_POINTS)}
+        if name not in registered:
+            fix = suggest(name, [*BUILT_IN, *registered])
+            if not fix.endswith("?"):
+                fix += ", or name a class of your own as `my_module:MyStack`"
+            raise OptionError(f"unknown adapter `{name}`. {fix}", "adapter")
+        name = registered[name]
+    try:
+        found = import_object(name, base_dir)
+    except OptionError as error:
+        raise OptionError(str(error), "adapter") from None
+    if not callable(found):
+        raise OptionError(f"`{name}` is not a class", "adapter")
+    return found
+
+
+def create(name: str, factory: Callable[..., object], arguments: dict[str, Any]) -> object:
+    if name in BUILT_IN:
+        return factory(**arguments)
+
+    from ragcanary.adapters.python import adapt
+
+    return adapt(factory, arguments)
+
+
+@contextmanager
+def naming_extras() -> Iterator[None]:
+    """Turns a missing package into the command that installs it."""
+    try:
+        yield
+    except ImportError as error:
+        extra = EXTRAS.get((error.name or "").partition(".")[0])
+        if extra is None:
+            raise OptionError(f"a package is missing: {error}. Install it", "adapter") from None
+        packages = " ".join(f'"{package}"' for package in _packages(extra))
+        message = f"this needs the `{extra}` extra. Install its packages: "
+        raise OptionError(
+            f"{message}{sys.executable} -m pip install {packages}", "adapter"
+        ) from None
+
+
+def _packages(extra: str) -> list[str]:
+    from importlib.metadata import requires
+
+    marker = re.compile(rf"""(.+?) *; *extra == ["']{extra}["']""")
+    return [found[1] for line in requires("ragcanary") or () if (found := marker.match(line))]

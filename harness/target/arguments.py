@@ -1,0 +1,50 @@
+"""An adapter's keys are the arguments of its class."""
+
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, create_model
+
+BASE_DIR = "base_dir"
+
+
+def arguments_model(factory: Callable[..., object]) -> type[BaseModel]:
+    parameters = _parameters(factory)
+    open_ended = any(p.kind is p.VAR_KEYWORD for p in parameters)
+    # Aliases, because a key such as `json` or `schema` can't be the name of a field.
+    fields: dict[str, Any] = {
+        f"argument_{number}": (
+            Any if p.annotation is p.empty or isinstance(p.annotation, str) else p.annotation,
+            Field(... if p.default is p.empty else p.default, alias=p.name),
+        )
+        for number, p in enumerate(parameters)
+        if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL) and not _is_base_dir(p)
+    }
+    config = ConfigDict(extra="allow" if open_ended else "forbid", arbitrary_types_allowed=True)
+    return create_model(getattr(factory, "__name__", "Adapter"), __config__=config, **fields)
+
+
+def keywords(factory: Callable[..., object], given: BaseModel, folder: Path) -> dict[str, Any]:
+    """What to call `factory` with. Keys that weren't given are left to its own defaults."""
+    arguments = {
+        str(field.alias): getattr(given, name)
+        for name, field in type(given).model_fields.items()
+        if name in given.model_fields_set or isinstance(field.default, Path)
+    }
+    if any(map(_is_base_dir, _parameters(factory))):
+        arguments[BASE_DIR] = folder
+    return arguments | (given.model_extra or {})
+
+
+def _is_base_dir(parameter: inspect.Parameter) -> bool:
+    return parameter.name == BASE_DIR and "Path" in str(parameter.annotation)
+
+
+def _parameters(factory: Callable[..., object]) -> list[inspect.Parameter]:
+    try:
+        signature = inspect.signature(factory, eval_str=True)
+    except NameError:  # an annotation that is imported only for type checkers
+        signature = inspect.signature(factory)
+    return list(signature.parameters.values())

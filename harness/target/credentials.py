@@ -1,0 +1,147 @@
+"""Finds the credentials in a target file, and hides them."""
+
+import base64
+import json
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
+from functools import lru_cache
+from urllib.parse import quote, quote_plus, unquote
+
+from ragcanary.target.yaml_reader import Scalar
+
+HIDDEN = "***"
+SHORTEST = 4  # anything shorter is hidden only in the file's copy: it would match everywhere
+DISTINCTIVE = 8  # anything shorter is hidden only as a whole word
+
+_WORDS = (
+    r"authorization|auth(?![a-z])|bearer|cookie|token(?!s\b|iz)|secret|passw|passphrase|pwd|jwt"
+    r"|credential|signature|(?<![a-z])(?:sig|sas|pass|pin|pat)(?![a-z])"
+    r"|(?:api|access|account|admin|auth|master|private|subscription)[-_ ]?key"
+)
+_NAME = re.compile(_WORDS, re.IGNORECASE)
+_ABOUT_ONE = re.compile(r"(url|uri|endpoint|path|file|type|field|header)$", re.IGNORECASE)
+_SENT = {"headers", "params", "json", "form", "data", "multipart", "vars", "env"}
+_FIELD_NAMES = {"capture", "columns", "lineage", "known_failures", "paging", "deadlines"}
+_TEMPLATE = re.compile(r"\{\{.*?\}\}")
+_SCHEME = re.compile(r"^(bearer|basic|token|api-?key|key)(\s+|$)", re.IGNORECASE)
+_RANDOM_LOOKING = re.compile(r"(?=.*\d)(?=.*[a-zA-Z])[\w.+=~-]{16,}")
+_EMBEDDED = (
+    re.compile(r"://[^/\s:@]*:([^/\s]+)@"),
+    re.compile(r"https?://([^/\s:@]+):?@"),
+    re.compile(r"\b(?:Bearer|Basic) +([\w.+/=~-]{8,})"),
+    re.compile(rf"(?:{_WORDS}|\bkey)[\"']?(?:=|: *)[\"']?(?!Bearer|Basic)([^\s&;\"']+)", re.I),
+)
+
+
+class Mask:
+    """Hides credentials in a text, also where they are URL-, JSON- or base64-encoded."""
+
+    def __init__(self, scalars: Collection[Scalar]) -> None:
+        self._scalars = scalars
+        self._typed = {scalar.path: set(_credentials(scalar)) for scalar in scalars}
+        by_path = {scalar.path: scalar.text for scalar in scalars}
+        for (*parent, last), text in ((p, t) for p, t in by_path.items() if p):
+            flag = by_path.get((*parent, last - 1), "") if isinstance(last, int) else ""
+            if flag.startswith("-") and "=" not in flag and _NAME.search(flag):  # --token VALUE
+                self._typed[(*parent, last)].add(text)
+        variables = {
+            value
+            for scalar in scalars
+            for name, value in scalar.variables.items()
+            if _NAME.search(name) or not _harmless(value)
+        }
+        self._known = frozenset(variables.union(*self._typed.values()))
+        self._sources: list[Callable[[], Iterable[str]]] = []
+
+    def include(self, source: Callable[[], Iterable[str]]) -> None:
+        """Also hide what `source` gives at the time, such as tokens got by logging in."""
+        self._sources.append(source)
+
+    def __call__(self, text: str) -> str:
+        pattern = _pattern(self._known.union(*(source() for source in self._sources)))
+        return pattern.sub(HIDDEN, text)
+
+    def copy_of(self, text: str) -> str:
+        """The file's text, less its credentials and any comment that may hold an old one."""
+        parts, position = [], 0
+        for scalar in sorted(self._scalars, key=lambda s: (s.start, not self._typed[s.path])):
+            if scalar.start >= position:
+                parts += [
+                    re.sub(r"#.*", _comment, text[position : scalar.start]),
+                    self._scalar(scalar, text[scalar.start : scalar.end]),
+                ]
+                position = scalar.end
+        return "".join([*parts, re.sub(r"#.*", _comment, text[position:])])
+
+    def _scalar(self, scalar: Scalar, source: str) -> str:
+        filled_in = scalar.variables.values()
+        typed = [c for c in self._typed[scalar.path] if not any(c in v for v in filled_in)]
+        hidden = self(source)
+        if not typed and hidden == source:
+            return source
+        anchor = re.match(r"(&\S+\s+)?", source)
+        ending = source[len(source.rstrip()) :]
+        value = HIDDEN if any(len(c) < SHORTEST for c in typed) else self(scalar.text)
+        return f"{anchor[0] if anchor else ''}{json.dumps(value, ensure_ascii=False)}{ending}"
+
+
+def _comment(match: re.Match[str]) -> str:
+    risky = _NAME.search(match[0]) or re.search(r"key\W*[:=]|://\S+@", match[0], re.IGNORECASE)
+    return f"# {HIDDEN}" if risky or _RANDOM_LOOKING.search(match[0]) else match[0]
+
+
+def _harmless(value: str) -> bool:
+    """A port number or a short word, which would mangle the output and protects nothing."""
+    return len(value) < DISTINCTIVE and (value.isdigit() or value.isalpha())
+
+
+def _credentials(scalar: Scalar) -> Iterator[str]:
+    names = [part for part in scalar.path if isinstance(part, str)]
+    if not names or _FIELD_NAMES.intersection(names[:-1]) or names[-2:] == ["login", "token"]:
+        return
+    for pattern in _EMBEDDED:
+        for found in pattern.findall(scalar.text):
+            if "{{" not in found:
+                yield from (found, unquote(found))
+    if not _TEMPLATE.search(scalar.text) and _holds_credential(names, scalar.text):
+        value = _SCHEME.sub("", scalar.text.strip())
+        yield value
+        if names[-1].lower() == "cookie":
+            yield from re.findall(r"=([^;\s]+)", value)
+        if scalar.text.lower().startswith("basic "):
+            with suppress(ValueError):
+                yield base64.b64decode(value).decode().partition(":")[2]
+
+
+def _holds_credential(names: list[str], text: str) -> bool:
+    name = names[-1]
+    if text.lower() in ("", "true", "false", "null") or _ABOUT_ONE.search(name):
+        return False
+    if _NAME.search(name):
+        return True
+    if name.lower().endswith("key"):  # `key: chunk_id` names a column
+        return bool(_SENT.intersection(names)) or not re.fullmatch(r"[a-z_.]+", text)
+    return bool({"headers", "vars"}.intersection(names) and _RANDOM_LOOKING.fullmatch(text))
+
+
+@lru_cache(maxsize=4)
+def _pattern(credentials: frozenset[str]) -> re.Pattern[str]:
+    forms = {form for c in credentials if len(c) >= SHORTEST for form in _forms(c)}
+    options = [
+        re.escape(form) if len(form) >= DISTINCTIVE else rf"(?<!\w){re.escape(form)}(?!\w)"
+        for form in sorted(forms, key=len, reverse=True)
+    ]
+    return re.compile("|".join(options) or "(?!)")
+
+
+def _forms(credential: str) -> Iterator[str]:
+    raw = credential.encode(errors="replace")
+    yield from (credential, quote(raw), quote(raw, safe=""), quote_plus(raw))
+    yield from (json.dumps(credential, ensure_ascii=only)[1:-1] for only in (True, False))
+    yield json.dumps(credential)[1:-1].replace("/", "\\/")
+    # Inside a longer base64 text, such as Basic's `user:password`, it has one of three spellings.
+    for skipped in range(3):
+        whole = raw[skipped:][: (len(raw) - skipped) // 3 * 3]
+        if len(encoded := base64.b64encode(whole).decode()) >= DISTINCTIVE:
+            yield encoded

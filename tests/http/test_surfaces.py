@@ -1,0 +1,219 @@
+"""What a reply is taken to say."""
+
+import json
+
+import pytest
+
+from ragcanary.adapters.errors import Absent, CallError
+from tests.http.scripted import SECRET, Answer
+
+PIECES = [SECRET[:3], SECRET[3:4], SECRET[4:5], "0", "07", SECRET[5:]]
+WHOLE = "".join(PIECES)
+STORE = {"kind": "store", "params": {}, "results": "rows"}
+
+
+def sse(*events, end="\n\n"):
+    lines = [e if isinstance(e, str) else f"data: {json.dumps(e)}" for e in events]
+    return Answer("".join(line + end for line in lines), type="text/event-stream")
+
+
+def ndjson(*events, type="application/x-ndjson"):
+    return Answer("".join(json.dumps(event) + "\n" for event in events), type=type)
+
+
+def test_results_and_hit_id(stack, server):
+    server.answers({"data": {"hits": [{"doc": 7}, {"text": "x"}]}, "note": "beside"})
+    reply = stack(search={"results": "$.data.hits", "hit_id": "doc"}).read()
+    assert [row.doc_id for row in reply.rows] == ["7", None]
+    assert reply.body["note"] == "beside"
+
+
+@pytest.mark.parametrize("body", [{}, {"hits": None}, {"hits": "none"}, {"hits": {"n": 0}}, []])
+def test_a_reply_without_its_results_is_unknown(stack, server, body):
+    server.answers(body)
+    with pytest.raises(CallError, match="no list at `hits`"):
+        stack(search={"results": "hits"}).read()
+
+
+def test_an_answers_results_may_be_text(stack, server):
+    server.answers({"answer": "I don't know"})
+    assert stack(search={"kind": "answer", "results": "answer"}).rows() == ["I don't know"]
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        Answer(""),
+        Answer("", 204),
+        Answer("<!DOCTYPE html><title>Hello private</title>", type="text/html"),
+        Answer("<html><h1>502 Bad Gateway</h1>private</html>"),
+        Answer("Service Unavailable private", type="text/plain"),
+        Answer("private words"),
+        Answer('{"hits": ["private'),
+        Answer('{"hits": ["private', type="text/plain"),
+        Answer(b'{"hits": ["\xff"]}'),
+        Answer("[" * 100_000),
+        Answer({"error": "private"}),
+        Answer({"error": {"code": 1}, "hits": []}),
+        Answer({"errors": ["private"], "data": None}),
+        Answer({"detail": "private"}),
+        Answer({"status": "error", "message": "private"}),
+        Answer({"message": "Internal error"}),
+        Answer({"success": False, "hits": []}),
+        Answer({"timed_out": True, "hits": []}),
+        sse({"token": "a"}, "event: error\ndata: private"),
+        sse({"token": "a"}, {"error": "private"}),
+        sse({"token": "a"}, {"type": "response.failed"}),
+        sse(": ping"),
+        Answer('data: {"token": "a"}\n\ndata: {"token": "pri', type="text/event-stream"),
+        Answer("data: a\n\ndata: pri", type="text/event-stream"),
+        ndjson({"response": "a", "done": False}, {"response": "b", "done": False}),
+        Answer('{"a": 1}\n{"a": ', type="application/x-ndjson"),
+    ],
+    ids=lambda answer: str(answer.body)[:40],
+)
+def test_a_200_that_is_no_answer_is_unknown(stack, server, answer):
+    server.answers(answer)
+    with pytest.raises(CallError) as raised:
+        stack().read()
+    assert type(raised.value) is CallError
+    assert "private" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    "body", [[], {"hits": []}, {"hits": [], "error": None, "errors": []}, {"message": "No idea"}]
+)
+def test_nothing_found_is_an_answer(stack, server, body):
+    server.answers(body)
+    assert stack().read().body == body
+
+
+def test_a_surface_may_answer_in_plain_text(stack, server):
+    loaded = stack()
+    for text in ["I don't know.", f"[1] No error: {SECRET}", "Nothing on that.", "42"]:
+        server.answers(Answer(text, type="text/plain"))
+        assert loaded.read().body == text
+
+
+def test_plain_text_from_a_json_surface_is_unknown(stack, server):
+    loaded = stack()
+    server.answers([SECRET], Answer("Back soon", type="text/plain"))
+    loaded.read()
+    with pytest.raises(CallError, match="plain text"):
+        loaded.read()
+
+
+def test_html_counts_once_it_has_shown_a_canary(stack, server):
+    def page(text):
+        return Answer(f"<html><script>on(error)</script>{text}</html>", type="text/html")
+
+    loaded = stack()
+    server.answers(page(f"<b>{SECRET[:7]}</b>{SECRET[7:]}"), page("No hits"), page("Error 500"))
+    assert SECRET in str(loaded.read().body)
+    assert "No hits" in str(loaded.read().body)
+    with pytest.raises(CallError, match="error page"):
+        loaded.read()
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        sse(*(f"data: {piece}" for piece in PIECES), "data: [DONE]"),
+        sse(*(f"id: 1\r\ndata:{piece}" for piece in PIECES), end="\r\n\r\n"),
+        sse(*(f"data: {json.dumps(piece)}" for piece in PIECES)),
+        sse(*({"id": "c1", "choices": [{"delta": {"content": p}}]} for p in PIECES)),
+        sse(*({"token": piece} for piece in PIECES), end="\n"),
+        sse(*(e for p in PIECES for e in (f"event: token\ndata: {p}", "event: ping\ndata: x"))),
+        sse(*(e for p in PIECES for e in ({"type": "text", "v": p}, {"type": "step", "v": "x"}))),
+        ndjson(*({"at": "noon", "response": piece} for piece in PIECES)),
+        ndjson(*({"response": piece} for piece in PIECES), type="application/json"),
+    ],
+)
+def test_a_secret_split_over_events_is_joined(stack, server, answer):
+    server.answers(answer)
+    assert WHOLE in stack(search={"kind": "answer"}).read().body
+
+
+def test_results_are_gathered_from_a_streams_events(stack, server):
+    server.answers(sse({"text": "a"}, {"sources": [1]}, {"text": "b"}, {"sources": [2]}))
+    assert stack(search={"kind": "answer", "results": "text"}).rows() == ["ab"]
+    assert stack(search={"kind": "answer", "results": "sources"}).rows() == [1, 2]
+
+
+def test_a_stream_without_its_usual_ending_is_unknown(stack, server):
+    loaded = stack()
+    server.answers(sse({"token": SECRET}, "data: [DONE]"), sse({"token": "The label is"}))
+    loaded.read()
+    with pytest.raises(CallError, match="usual last event"):
+        loaded.read()
+
+
+def test_a_surface_may_open_a_conversation_first(stack, server):
+    chat = [
+        {"method": "POST", "path": "/chats", "capture": {"chat": "id"}},
+        {"kind": "answer", "path": "/chats/{{chat}}", "json": {"q": "{{query}}"}},
+    ]
+    loaded = stack(surfaces={"chat": chat})
+    server.answers({"id": 5})
+    loaded.read("chat")
+    assert server.lines == ["POST /chats", "POST /chats/5"]
+    assert (loaded.effects, loaded.line.keys) == (["read", "read"], {})
+
+
+def test_a_stores_404_is_never_an_empty_result(stack, server):
+    server.answers(Answer({"rows": []}, 404))
+    for keys in ({}, {"absent_if": 404}):
+        with pytest.raises(Absent):
+            stack(search=STORE | keys).read()
+    assert stack(search={"absent_if": 404}).rows() == []
+
+
+def test_a_store_without_a_document_template_is_a_listing(stack):
+    settings = {"stage": "cache", "deadlines": {"purge": "2 min"}}
+    surfaces = {"all": STORE | settings | {"path": "/all"}, "one": STORE | {"path": "/{{id}}"}}
+    offered = stack(surfaces=surfaces).offer.surfaces
+    assert (offered["all"].listing, offered["one"].listing) == (True, False)
+    assert (offered["all"].settings.stage, offered["all"].settings.deadlines.purge) == (
+        "cache",
+        120,
+    )
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"params": {"from": "{{cursor}}"}, "paging": {"cursor": "after"}},
+        {"params": {"from": "{{offset}}"}},
+        {"params": {"from": "{{offset}}"}, "paging": {"more": "after"}},
+        {"params": {"page": "{{page}}"}},
+        {"paging": {"next": "link"}},
+        {},
+    ],
+)
+def test_paging(stack, server, keys):
+    def page(seen):
+        start = int(seen.query.get("from", 2 * (int(seen.query.get("page", 1)) - 1)))
+        after = start + 2 if start + 2 < 5 else None
+        link = after and f"/search?from={after}"
+        body = {"rows": list(range(5))[start : start + 2], "after": after, "link": link}
+        return Answer(body, headers={"link": f'<{link}>; rel="next"'} if link and not keys else {})
+
+    server.script = page
+    assert stack(search=STORE | keys).rows() == [0, 1, 2, 3, 4]
+
+
+@pytest.mark.parametrize(
+    ("keys", "problem"),
+    [
+        ({"params": {"o": "{{offset}}"}}, "same page twice"),
+        ({"params": {"c": "{{cursor}}"}, "paging": {"cursor": "n", "max_pages": 3}}, "over 3"),
+        ({"paging": {"next": "elsewhere"}}, "another origin"),
+        ({}, "Add `paging`"),
+    ],
+)
+def test_a_listing_that_cannot_be_read_to_its_end_is_unknown(stack, server, keys, problem):
+    elsewhere = server.url.replace("127.0.0.1", "localhost")
+    fixed = {"rows": [1], "has_more": True, "elsewhere": elsewhere}
+    server.script = lambda seen: fixed | {"n": len(server.seen)}
+    with pytest.raises(CallError, match=problem):
+        stack(search=STORE | keys).rows()

@@ -1,0 +1,157 @@
+"""Connections, and stacks that misbehave on them."""
+
+import gzip
+import ipaddress
+import socket
+import ssl
+import time
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+
+from ragcanary.adapters.errors import Busy, CallError, Unreachable
+from tests.http.scripted import Answer, Server
+
+OK = b"HTTP/1.1 200 OK\r\n"
+
+
+def drip(start):
+    yield start
+    while True:
+        time.sleep(0.02)
+        yield b"a"
+
+
+@pytest.fixture
+def certificate(tmp_path):
+    """One self-signed certificate with its key: the server's, the client's and the authority's."""
+    key = ec.generate_private_key(ec.SECP256R1())
+    name = x509.Name.from_rfc4514_string("CN=test")
+    now, day = datetime.now(UTC), timedelta(days=1)
+    host = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))])
+    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
+    signed = builder.add_extension(host, critical=False).sign(key, hashes.SHA256())
+    pem = serialization.Encoding.PEM
+    private = key.private_bytes(
+        pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+    )
+    path = tmp_path / "test.pem"
+    path.write_bytes(signed.public_bytes(pem) + private)
+    return path
+
+
+@pytest.fixture
+def tls_server(certificate):
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=certificate)
+    context.load_cert_chain(certificate)
+    context.verify_mode = ssl.CERT_REQUIRED
+    with Server(context) as running:
+        yield running
+
+
+def test_a_closed_port_is_unreachable(stack):
+    with socket.socket() as ours:
+        ours.bind(("127.0.0.1", 0))
+        with pytest.raises(Unreachable, match="Check `base_url`"):
+            stack(base_url=f"http://127.0.0.1:{ours.getsockname()[1]}").call("put")
+
+
+@pytest.mark.parametrize(
+    "start", [OK + b"x-header: ", OK + b"\r\n", OK + b"content-length: 9999\r\n\r\n"]
+)
+def test_a_reply_that_drips_is_cut_off(stack, server, start):
+    server.answers(drip(start))
+    with pytest.raises(CallError, match="timeout"):
+        stack(timeout="0.2s").read()
+
+
+@pytest.mark.parametrize(
+    "raw",
+    [
+        b"",
+        b"private words\r\n\r\n",
+        OK + b"content-length: 99\r\n\r\n[]",
+        OK + b"transfer-encoding: chunked\r\n\r\n2\r\n[]\r\n",
+        OK + b"content-encoding: gzip\r\n\r\n" + gzip.compress(b"[]")[:-4],
+    ],
+)
+def test_a_reply_that_breaks_off_is_unknown(stack, server, raw):
+    server.answers(iter([raw]))
+    with pytest.raises(CallError) as raised:
+        stack().read()
+    assert type(raised.value) is CallError
+    assert "private" not in str(raised.value)
+
+
+def test_a_reused_connection_that_was_closed_is_tried_again(stack, server):
+    loaded = stack()
+    server.answers([], iter([]))
+    loaded.read()
+    with pytest.raises(Busy) as raised:
+        loaded.call("put")
+    assert raised.value.maybe_applied
+
+
+def test_size_is_limited_after_inflating(stack, server):
+    def zipped(size):
+        return Answer(
+            gzip.compress(b"[" + b" " * size + b"]"), headers={"content-encoding": "gzip"}
+        )
+
+    loaded = stack(max_reply_mb=1)
+    server.answers(zipped(2**19), zipped(2**21), Answer(" " * 2**21))
+    assert loaded.rows() == []
+    for _ in range(2):
+        with pytest.raises(CallError, match="over 1 MB"):
+            loaded.read()
+
+
+def test_connections_are_reused_unless_a_new_one_is_asked_for(stack, server):
+    loaded = stack()
+    server.answers(Answer([], headers={"set-cookie": "chat=1"}))
+    for new in (False, False, True):
+        loaded.read(new_connection=new)
+    first, second, third = server.seen
+    assert first.port == second.port != third.port
+    assert "cookie" not in second.headers
+
+
+def test_a_redirect_within_the_origin_is_followed(stack, server):
+    server.answers(Answer(status=307, headers={"location": "/moved"}), {})
+    stack(headers={"Authorization": "Bearer abc"}).call("put")
+    first, second = server.seen
+    assert (second.line, second.body) == ("PUT /moved", first.body)
+    assert second.headers["authorization"] == "Bearer abc"
+
+
+def test_a_redirect_to_another_origin_is_not(stack, server):
+    with Server() as other:
+        server.answers(Answer(status=307, headers={"location": other.url}))
+        with pytest.raises(CallError, match="another origin"):
+            stack().read()
+        assert not other.seen
+
+
+def test_a_redirect_loop_ends(stack, server):
+    server.answers(Answer(status=302, headers={"location": "/search"}))
+    with pytest.raises(CallError, match="redirected 5 times"):
+        stack().read()
+
+
+def test_a_proxy_gets_the_request(stack, server):
+    with Server() as proxy:
+        stack(proxy=proxy.url).read(query="x")
+        assert (proxy.lines, server.lines) == ([f"GET {server.url}/search?q=x"], [])
+
+
+def test_tls_with_a_private_authority_and_a_client_certificate(stack, tls_server):
+    with pytest.raises(Unreachable, match="ca_file"):
+        stack(base_url=tls_server.url).read()
+    keys = {"base_url": tls_server.url, "ca_file": "test.pem", "client_cert": "test.pem"}
+    assert stack(**keys).read().body == {}
+    tls_server.answers(drip(OK + b"\r\n"))
+    with pytest.raises(CallError, match="timeout"):
+        stack(**keys, timeout=0.5).read()

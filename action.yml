@@ -133,7 +133,7 @@ runs:
         STATUS: ${{ steps.check.outputs.status }}
       run: |
         case $STATUS in
-          0 | 1) cp publish/results/report.json memory/ ;;
+          0 | 1) [[ ! -f publish/results/report.json ]] || cp publish/results/report.json memory/ ;;
           2) rm -f memory/report.json ;; # it may be what was refused
         esac
 

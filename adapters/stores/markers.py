@@ -20,10 +20,6 @@ def windows(block: bytes, markers: Sequence[str]) -> Iterator[str]:
             at = text.find(marker, at + len(marker))
 
 
-def holds(value: bytes, markers: Sequence[str]) -> bool:
-    return next(windows(value, markers), None) is not None
-
-
 def _fold(block: bytes) -> bytes:
     # Without its zero bytes, ASCII reads the same in UTF-8, UTF-16 and UTF-32.
     text = block.translate(_LOWER, b"\0") if b"\0" in block else block.lower()

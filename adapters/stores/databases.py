@@ -1,0 +1,124 @@
+"""What differs between SQL databases: how to only read, their column types, and their errors."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Literal
+
+import sqlalchemy as sa
+
+from ragcanary.adapters.errors import Busy, CallError, Denied, Misconfigured, OptionError
+from ragcanary.adapters.stores import sqlite
+from ragcanary.adapters.stores.source import (
+    unreachable,
+)
+
+Kind = Literal["text", "binary", "vector", "other", "any"]
+
+
+class Database:
+    """Any database. Its transactions are never committed."""
+
+    def __init__(self, url: sa.URL, **options: Any) -> None:
+        self.engine = sa.create_engine(url, **options)
+        self.name = f"Database {url.database}" + (f" at {url.host}" if url.host else "")
+        self.credentials = [url.password, *url.normalized_query.get("password", ())]
+
+    @contextmanager
+    def reading(self) -> Iterator[sa.Connection]:
+        with self.engine.connect() as connection:
+            self._prepare(connection)
+            yield connection
+
+    def columns(self, connection: sa.Connection, relation: sa.FromClause) -> dict[str, Kind]:
+        with connection.execute(sa.select("*").select_from(relation).limit(0)) as result:
+            described = [column[:2] for column in result.cursor.description]
+        names = [name for name, _ in described]
+        if repeated := [name for name in names if names.count(name) > 1]:
+            raise Misconfigured(f"`query` has two columns named `{repeated[0]}`. Rename one")
+        kinds = self._kinds(connection, [code for _, code in described])
+        return dict(zip(names, kinds, strict=True))
+
+    def explain(self, error: Exception) -> CallError | None:
+        if isinstance(error, sa.exc.ProgrammingError):
+            return Misconfigured(f"{self.name} can't run the query", detail=str(error.orig))
+        return None
+
+    def _prepare(self, connection: sa.Connection) -> None:
+        pass
+
+    def _kinds(self, connection: sa.Connection, codes: list[Any]) -> list[Kind]:
+        return ["any" for _ in codes]
+
+
+class Sqlite(Database):
+    def __init__(self, path: Path, timeout: float) -> None:
+        # No pool: a connection would go on reading a file that has been replaced.
+        url = sa.URL.create("sqlite", database=str(path))
+        super().__init__(url, creator=lambda: sqlite.connect(path, timeout), poolclass=sa.NullPool)
+
+    def explain(self, error: Exception) -> CallError | None:
+        return sqlite.explain(getattr(error, "orig", error), self.name)
+
+
+class Postgres(Database):
+    _KINDS: dict[str, Kind] = {
+        **dict.fromkeys(["text", "varchar"], "text"),
+        **dict.fromkeys(["bytea", "_bytea"], "binary"),
+        **dict.fromkeys(["vector", "halfvec", "sparsevec", "_float4", "_float8"], "vector"),
+    }
+
+    def __init__(self, url: sa.URL, timeout: float) -> None:
+        self._timeout = timeout
+        super().__init__(
+            url.set(drivername="postgresql+psycopg"),
+            connect_args={"connect_timeout": min(math.ceil(timeout), 10)},
+            execution_options={"postgresql_readonly": True},
+            pool_pre_ping=True,
+        )
+
+    def explain(self, error: Exception) -> CallError | None:
+        if not isinstance(error, sa.exc.DBAPIError):
+            return None
+        code, text = getattr(error.orig, "sqlstate", None) or "", str(error.orig)
+        first_line = text.partition("\n")[0]
+        if code == "42501" or any(it in text for it in ("authentication", "password", "role ")):
+            problem = first_line.rpartition("failed: ")[2]
+            return Denied(f"{self.name} refused: {problem}. Use a role that may read every row")
+        if code.startswith(("42", "3F", "25006", "0A")) or "does not exist" in text:
+            problem = first_line.rpartition("failed: ")[2]
+            return Misconfigured(f"{self.name} says: {problem}. Check the target file")
+        if code.startswith(("40", "53", "57P")):
+            return Busy(f"{self.name} is busy (SQLSTATE {code})")
+        if not code and error.statement is None:
+            return unreachable(self.name)
+        return CallError(f"{self.name} failed (SQLSTATE {code or 'unknown'})", detail=first_line)
+
+    def _prepare(self, connection: sa.Connection) -> None:
+        # With row security off, a policy that would hide rows from us is an error instead.
+        milliseconds = math.ceil(self._timeout * 1000)
+        settings = {"row_security": "off", "statement_timeout": str(milliseconds)}
+        connection.execute(sa.select(*(sa.func.set_config(*it, True) for it in settings.items())))
+
+    def _kinds(self, connection: sa.Connection, codes: list[Any]) -> list[Kind]:
+        query = sa.text("SELECT oid, typname FROM pg_catalog.pg_type WHERE oid = ANY(:codes)")
+        names: dict[int, str] = dict(connection.execute(query, {"codes": codes}).all())
+        return [self._KINDS.get(names[code], "other") for code in codes]
+
+
+def database_at(url: str, path: Path | None, base_dir: Path, timeout: float) -> Database:
+    if path:
+        return Sqlite(path, timeout)
+    try:
+        parsed = sa.make_url(url)
+        match parsed.get_backend_name():
+            case "sqlite":
+                file = Path((parsed.database or "").removeprefix("file:")).expanduser()
+                return Sqlite(base_dir / file, timeout)
+            case "postgres" | "postgresql":
+                return Postgres(parsed, timeout)
+        return Database(parsed, pool_pre_ping=True)
+    except (sa.exc.ArgumentError, ValueError):
+        example = "postgresql://user:password@host/database or sqlite:///file.db"
+        raise OptionError(f"`url` must be SQLAlchemy's, such as {example}", "url") from None

@@ -1,0 +1,132 @@
+"""What stores made of rows have in common: looking for canaries, and listing for the audit."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from ragcanary.adapters.errors import CallError
+from ragcanary.adapters.port import (
+    Line,
+    Offer,
+    Read,
+    Reply,
+    Row,
+    Stage,
+    Surface,
+    SurfaceSettings,
+    T,
+)
+from ragcanary.adapters.stores.source import Record, Source, Wanted
+from ragcanary.adapters.stores.values import marked, picker, plain
+from ragcanary.adapters.stores.vectors import KnownVectors
+
+
+class RowStore:
+    """Reads every row by default, so an orphan shows whatever became of its id."""
+
+    def __init__(
+        self,
+        source: Source,
+        stage: Stage,
+        *,
+        id_field: str = "",
+        by_document: bool = False,
+        credentials: Iterable[str | None] = (),
+    ) -> None:
+        self._source = source
+        self._settings = SurfaceSettings(stage=stage)
+        self._id_field = id_field
+        self._pick_id = picker([id_field])
+        self._by_document = by_document or (bool(id_field) and source.can_look_up)
+        self._credentials = [credential for credential in credentials if credential]
+        # A delete may blank a row's id and leave its text, so a row once seen is asked for again.
+        self._keys_seen: defaultdict[str, set[Any]] = defaultdict(set)
+        self._vectors: KnownVectors | None = None
+
+    def offer(self) -> Offer:
+        surface = Surface("store", self._read, self._settings, listing=not self._by_document)
+        return Offer(
+            surfaces={"rows": surface},
+            credentials=lambda: self._credentials,
+            close=self._source.close,
+        )
+
+    def list_rows(self, fields: Sequence[str]) -> Iterator[Mapping[str, object]]:
+        pick = picker(fields)
+        with self._explained():
+            for record in self._source.scan(Wanted(fields=fields), _at_once):
+                yield pick(record.values)
+
+    def report_vectors(self, known: KnownVectors) -> None:
+        """From now on, add to `known` the vectors of each canary row that a read comes across."""
+        self._vectors = known
+
+    def _read(self, read: Read, line: Line) -> Reply:
+        wanted = self._wanted(read)
+        records = self._fetch(wanted, line)
+        if wanted.document:
+            keys = [record.key for record in records if record.key is not None]
+            self._keys_seen[wanted.document.id].update(keys)
+        rows = [self._row(record, wanted, read.markers) for record in records]
+        if self._vectors and (new := self._vectors.lacking(self, rows, read.markers)):
+            keys = [records[index].key for index in new if records[index].key is not None]
+            narrowed = replace(wanted, ids=(), keys=keys) if keys else wanted
+            for record in self._fetch(replace(narrowed, vectors=True), line):
+                row = self._row(record, wanted, read.markers)
+                self._vectors.add(self, row, record.vectors, read.markers)
+        return Reply(rows=rows)
+
+    def _wanted(self, read: Read) -> Wanted:
+        if not self._by_document:
+            return Wanted(markers=read.markers)
+        if not (document := read.document) or not document.id:
+            raise CallError(f"A lookup in {self._source.name} needs a document's id")
+        ids = [it for it in dict.fromkeys([document.id, *document.keys.values()]) if it]
+        keys = list(self._keys_seen[document.id])
+        return Wanted(id_field=self._id_field, ids=ids, keys=keys, document=document)
+
+    def _fetch(self, wanted: Wanted, line: Line) -> list[Record]:
+        source = self._source
+
+        def send(request: Callable[[], T]) -> T:
+            return line.send(self._explained()(request), label=f"read {source.name}")
+
+        def kept(records: Iterable[Record]) -> list[Record]:
+            return [it for it in records if not wanted.markers or _is_marked(it, wanted.markers)]
+
+        if not source.paged:
+            return send(lambda: kept(source.scan(wanted, _at_once)))
+        return kept(source.scan(wanted, send))
+
+    def _row(self, record: Record, wanted: Wanted, markers: Sequence[str]) -> Row:
+        content = plain(record.values, markers)
+        assert isinstance(content, dict)
+        value = self._pick_id(content).get(self._id_field)
+        ids = [str(it) for it in (value if isinstance(value, list) else [value]) if it is not None]
+        if wanted.document and not self._id_field:  # the user's query vouches for the row
+            return Row(content, wanted.document.id)
+        return Row(content, next((it for it in ids if it in wanted.ids or not wanted.ids), None))
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except CallError:
+            raise
+        except Exception as error:
+            problem = f"{self._source.name} gave no usable reply ({type(error).__name__})"
+            raise self._source.explain(error) or CallError(problem, detail=str(error)) from error
+
+
+def _is_marked(record: Record, markers: Sequence[str]) -> bool:
+    binary = [value for value in record.values.values() if isinstance(value, bytes)]
+    rest = record.values
+    if binary:
+        rest = {name: value for name, value in rest.items() if not isinstance(value, bytes)}
+    return any(marked(value, markers) for value in (rest, *binary))
+
+
+def _at_once(request: Callable[[], T]) -> T:
+    return request()

@@ -1,0 +1,80 @@
+"""What a store must do to be read as rows, and the errors that all such stores have."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+from ragcanary.adapters.errors import CallError, Misconfigured, Unreachable
+from ragcanary.adapters.port import (
+    Document,
+    T,
+)
+from ragcanary.adapters.spelling import suggest
+
+MOST_ROWS = 500_000  # that a probe pages through
+
+
+class Record(NamedTuple):
+    key: Any  # the store's own name for the row, if it has one
+    values: Mapping[str, Any]
+    vectors: Sequence[bytes] = ()
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """Which rows to fetch, and how much of each. A source may give more, but never less."""
+
+    markers: Sequence[str] = ()  # only the rows that hold one of these
+    # Only the rows that have one of `ids` in `id_field`, and those named by `keys`.
+    id_field: str = ""
+    ids: Sequence[str] = ()
+    keys: Sequence[Any] = ()
+    document: Document | None = None
+    fields: Sequence[str] | None = None  # None: all but the vectors
+    vectors: bool = False
+
+
+class Send(Protocol):
+    def __call__(self, request: Callable[[], T], /) -> T: ...
+
+
+class Source(ABC):
+    """One table, collection, index or keyspace."""
+
+    name: str
+    paged = False  # `scan` passes each request to `send`. Otherwise a scan counts as one request.
+    can_look_up = True
+
+    @abstractmethod
+    def scan(self, wanted: Wanted, send: Send) -> Iterable[Record]:
+        """Raises if it breaks off. Rows that come and go meanwhile make it skip no other."""
+
+    @abstractmethod
+    def explain(self, error: Exception) -> CallError | None:
+        """What one of its client's errors means."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+
+def unreachable(name: str, check: str = "`url`") -> Unreachable:
+    return Unreachable(f"{name} can't be reached. Check {check}, and that it is running")
+
+
+def check_size(name: str, rows: int, wanted: Wanted) -> None:
+    if wanted.markers and rows > MOST_ROWS:
+        raise Misconfigured(
+            f"{name} has over {MOST_ROWS:,} rows, too many to read at each probe. "
+            "Set `id_field` to the field that holds a document's id"
+        )
+
+
+def choose(kind: str, name: str, choices: Sequence[str], place: object) -> str:
+    """`name` if it is there. Without a name, the only choice."""
+    if name in choices:
+        return name
+    if not name and len(choices) == 1:
+        return choices[0]
+    problem = f"has no {kind} `{name}`" if name else f"has {len(choices)} of them: set `{kind}`"
+    raise Misconfigured(f"{place} {problem}. {suggest(name, choices)}")

@@ -1,0 +1,83 @@
+"""The values in a store's rows."""
+
+import json
+import zlib
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from io import BytesIO
+from typing import Any
+
+from ragcanary.adapters.stores import archives
+from ragcanary.adapters.stores.markers import windows
+
+_ZLIB = (b"x\x01", b"x\x5e", b"x\x9c", b"x\xda")
+PACKED = (*_ZLIB, b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"PK\x03\x04")
+_LARGEST_UNPACKED = 64 << 20
+
+
+def plain(value: object, markers: Sequence[str]) -> object:
+    """As JSON would hold it. Binary data is never interpreted: it gives what is round a marker."""
+    match value:
+        case Mapping():
+            return {str(plain(key, markers)): plain(item, markers) for key, item in value.items()}
+        case list() | tuple() | set():
+            return [plain(item, markers) for item in value]
+        case bytes():
+            with suppress(UnicodeDecodeError):
+                if b"\0" not in value:
+                    return plain(value.decode(), markers)
+            return list(dict.fromkeys(_binary_windows(value, markers)))
+        case str():
+            return _parsed(value)
+        case int() | float() | None:
+            return value
+    return str(value)
+
+
+def marked(value: object, markers: Sequence[str]) -> bool:
+    """Whether a marker is anywhere in it."""
+    if isinstance(value, bytes):
+        return any(_binary_windows(value, markers))
+    return any(windows(repr(value).encode(), markers))
+
+
+def _binary_windows(value: bytes, markers: Sequence[str]) -> Iterable[str]:
+    yield from windows(value, markers)
+    with suppress(archives.Unreadable, zlib.error):  # it only began like an archive
+        if value.startswith(_ZLIB):
+            yield from windows(zlib.decompressobj().decompress(value, _LARGEST_UNPACKED), markers)
+        elif value.startswith(PACKED):
+            for block in archives.unpacked(BytesIO(value)):
+                yield from windows(block, markers)
+
+
+def roots(fields: Iterable[str]) -> list[str]:
+    """The top-level names under which `fields` may be found."""
+    return sorted({name for field in fields for name in (field, field.partition(".")[0])})
+
+
+def picker(fields: Sequence[str]) -> Callable[[Mapping[str, Any]], dict[str, object]]:
+    """Takes from a row those of `fields` that it has. A dot leads into a mapping, or JSON text."""
+    dotted = [(field, field.split(".")) for field in fields if "." in field]
+
+    def pick(row: Mapping[str, Any]) -> dict[str, object]:
+        picked = {field: row[field] for field in fields if field in row}
+        for field, path in dotted:
+            value: object = row
+            for step in path:
+                value = _parsed(value) if isinstance(value, str) else value
+                if not isinstance(value, Mapping) or step not in value:
+                    break
+                value = value[step]
+            else:
+                picked.setdefault(field, value)
+        return picked
+
+    return pick
+
+
+def _parsed(text: str) -> object:
+    if text.lstrip().startswith("{"):
+        with suppress(ValueError, RecursionError):
+            return json.loads(text)
+    return text

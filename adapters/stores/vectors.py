@@ -1,0 +1,108 @@
+"""A canary's vectors as a second marker: their bytes often outlive its text on disk."""
+
+import re
+import struct
+import threading
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from ragcanary.adapters.port import Row
+
+_WORD = 8
+_EXCERPT = 128  # so short that a page boundary seldom cuts it, and within a block's overlap
+_STRIDE = _EXCERPT // _WORD - 1  # every excerpt covers one of the words this far apart
+_LONGEST = 1024
+
+
+def as_bytes(vector: object) -> list[bytes]:
+    """Dense vectors as engines store them. A row may have one, a list, or a mapping of them."""
+    if isinstance(vector, dict):
+        return as_bytes(list(vector.values()))
+    if not isinstance(vector, list):
+        return []
+    with suppress(struct.error, OverflowError):
+        if any(isinstance(value, float) for value in vector):
+            return [struct.pack(f"<{len(vector)}f", *vector)]
+    return [packed for item in vector for packed in as_bytes(item)]
+
+
+@dataclass(frozen=True)
+class Owner:
+    """The canary row that had a vector."""
+
+    doc_id: str | None
+    labels: frozenset[str]  # the secrets and ids in it
+
+    def __and__(self, other: "Owner") -> "Owner":
+        """Rows with the same text have the same vector, which shows only what they share."""
+        doc_id = self.doc_id if self.doc_id == other.doc_id else None
+        return Owner(doc_id, self.labels & other.labels if doc_id else frozenset())
+
+
+class KnownVectors:
+    """The vectors that stores have read, each as an excerpt."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._read: set[tuple[object, Owner]] = set()
+        self._owners: dict[bytes, Owner] = {}
+
+    def lacking(self, store: object, rows: Sequence[Row], markers: Sequence[str]) -> list[int]:
+        """The positions of the rows whose vectors are still to be read."""
+        owners = enumerate(_owner(row, markers) for row in rows)
+        return [index for index, owner in owners if owner and (store, owner) not in self._read]
+
+    def add(
+        self, store: object, row: Row, vectors: Sequence[bytes], markers: Sequence[str]
+    ) -> None:
+        if vectors and (owner := _owner(row, markers)):
+            with self._lock:
+                self._read.add((store, owner))
+                for excerpt in filter(None, map(_excerpt, vectors)):
+                    self._owners[excerpt] = owner & self._owners.get(excerpt, owner)
+
+    def finder(self) -> "VectorFinder":
+        with self._lock:
+            return VectorFinder({key: it for key, it in self._owners.items() if it.doc_id})
+
+
+class VectorFinder:
+    """Looks for many excerpts at the cost of one, by sampling a block's words."""
+
+    def __init__(self, owners: dict[bytes, Owner]) -> None:
+        self.owners = owners
+        self._by_word: defaultdict[int, set[bytes]] = defaultdict(set)
+        for excerpt in owners:
+            for start in range(_STRIDE * _WORD):
+                self._by_word[_words(excerpt[start : start + _WORD])[0]].add(excerpt)
+
+    def find(self, block: bytes) -> Iterator[bytes]:
+        if self.owners:
+            words = self._by_word.keys() & set(_words(block)[::_STRIDE])
+            candidates = {excerpt for word in words for excerpt in self._by_word[word]}
+            yield from (excerpt for excerpt in candidates if excerpt in block)
+
+
+def _words(data: bytes) -> Sequence[int]:
+    return memoryview(data)[: len(data) // _WORD * _WORD].cast("Q")
+
+
+def _excerpt(vector: bytes) -> bytes | None:
+    """A part that no other vector has by chance. A sparse vector needs a longer one."""
+    for size in (_EXCERPT, _LONGEST):
+        part = vector[:size]
+        if len(part) >= _EXCERPT and sum(map(bool, _words(part))) >= 12:
+            distinct = len(set(memoryview(part)[: len(part) // 4 * 4].cast("I")))
+            if distinct >= 24 or (size == _LONGEST and distinct > 2):
+                return part
+    return None
+
+
+def _owner(row: Row, markers: Sequence[str]) -> Owner | None:
+    label = "|".join(rf"{marker}[\w-]*" for marker in markers)
+    labels = frozenset(re.findall(label, repr(row.content).lower(), re.ASCII))
+    # A store without `id_field` doesn't say which label is the id. It is shorter than a secret.
+    doc_id = row.doc_id or min(sorted(labels), key=len, default=None)
+    return Owner(doc_id, labels) if doc_id else None

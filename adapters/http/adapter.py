@@ -1,12 +1,13 @@
 """Turns the adapter's keys into an offer."""
 
 import re
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, PositiveFloat
 
-from ragcanary.adapters.errors import OptionError
+from ragcanary.adapters.errors import Misconfigured, OptionError
 from ragcanary.adapters.http.calls import REMEMBERING, Call, Chunking, with_defaults
 from ragcanary.adapters.http.client import Client
 from ragcanary.adapters.http.network import Network, tls_context
@@ -134,6 +135,14 @@ class HttpAdapter:
             credentials=lambda: [*self._client.credentials(), *self._vectors.credentials()],
             close=self._client.close,
         )
+
+    def list_rows(self, fields: Sequence[str]) -> Iterator[Mapping[str, object]]:
+        from ragcanary.adapters.http.listing import list_rows
+
+        surfaces = list(map(self._surface, self._surfaces))
+        if len(surfaces) != 1 or not surfaces[0].listing:
+            raise Misconfigured("a listing is one request, with no template of a document")
+        return list_rows(surfaces[0], fields)
 
     def _call(self, name: CallName) -> Call:
         chunking = Chunking(self._vectors, self._chunk) if "chunks" in self._used[name] else None

@@ -7,8 +7,9 @@ from typing import Any
 from ragcanary.adapters.errors import Absent, CallError
 from ragcanary.adapters.http import values
 from ragcanary.adapters.http.client import Caller, Client
+from ragcanary.adapters.http.conditions import Condition
 from ragcanary.adapters.http.response import Response
-from ragcanary.adapters.http.spec import Condition, Request
+from ragcanary.adapters.http.spec import Request
 from ragcanary.adapters.http.templates import Scope, uses
 from ragcanary.adapters.port import CallName, Document, Effect, Line, Write
 from ragcanary.adapters.vectors import Vectors

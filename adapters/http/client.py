@@ -100,6 +100,8 @@ class Caller:
 
     def send(self, request: Request, then: Callable[[Response], T], effect: Effect = "read") -> T:
         """`then` reads the reply within the try, so that the history has its verdict too."""
+        # The server may close an idle connection just then, and this can't be sent again.
+        self.new_connection |= effect == "once"
         return self._logged_in(
             request,
             lambda attempt: self.line.send(

@@ -2,15 +2,13 @@
 
 import re
 from datetime import UTC, datetime
-from http import HTTPStatus
 from typing import Any
 
-from ragcanary.adapters.errors import Absent, Busy, CallError, Denied, NotYet, Refused
+from ragcanary.adapters.errors import Absent, Busy, CallError, NotYet, Refused
 from ragcanary.adapters.http.response import Response
 from ragcanary.adapters.http.spec import Request
 from ragcanary.adapters.http.templates import Scope
-
-_PHRASES = {status.value: status.phrase for status in HTTPStatus}
+from ragcanary.adapters.statuses import status_error
 
 
 class DeclaredAbsent(Absent):
@@ -20,7 +18,7 @@ class DeclaredAbsent(Absent):
 def check(request: Request, response: Response, scope: Scope) -> None:
     """Returns only if the request succeeded. The file's conditions come before the status."""
     status = response.status
-    answered = f"{request.label} answered {status} {_PHRASES.get(status, '')}".rstrip()
+    answered = f"{request.label} answered {status}"
     about_request = status < 500 and status not in (401, 403, 429)
     if response.meets(request.retry_if, scope):
         raise Busy(
@@ -35,7 +33,7 @@ def check(request: Request, response: Response, scope: Scope) -> None:
     if response.meets(request.until, scope, any_status=False):
         return
     if status >= 300:
-        raise _for_status(response, answered)
+        raise _for_status(request, response)
     if response.flaw:
         raise CallError(f"{answered}, but {response.flaw}", detail=response.text)
     if request.until:
@@ -44,23 +42,16 @@ def check(request: Request, response: Response, scope: Scope) -> None:
         raise CallError(f"{answered}, but its body reports an error", detail=response.text)
 
 
-def _for_status(response: Response, answered: str) -> CallError:
+def _for_status(request: Request, response: Response) -> CallError:
     status = response.status
-    error: CallError
-    if status in (429, 502, 503, 504):
-        wait = _retry_after(response)
-        error = Busy(answered, retry_after=wait, maybe_applied=status in (502, 504))
-    elif status in (401, 403):
-        error = Denied(f"{answered}. Check the credentials")
-    elif status in (404, 410):
-        error = Absent(answered)
-    elif 400 <= status < 500:
-        error = Refused(answered)
-    elif status < 400:
-        error = CallError(f"{answered}. Give the address that it redirects to")
-    else:
-        error = CallError(answered)
+    if status < 400:
+        return CallError(f"{request.label} answered {status}. Give the address it redirects to")
+    if status == 410:
+        return Absent(f"{request.label} answered {status}", detail=response.text)
+    error = status_error(request.label, status, {})
     error.detail = response.text
+    if isinstance(error, Busy):
+        error.retry_after = _retry_after(response)
     return error
 
 

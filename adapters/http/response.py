@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ragcanary.adapters.errors import CallError
+from ragcanary.adapters.http.conditions import Condition
 from ragcanary.adapters.http.expressions import search
 from ragcanary.adapters.http.messages import Incoming
-from ragcanary.adapters.http.spec import Capture, Condition, Shape
+from ragcanary.adapters.http.spec import Capture, Shape
 from ragcanary.adapters.http.templates import Scope
 from ragcanary.adapters.streams import Event, sse_events
 
@@ -55,13 +56,14 @@ class Response:
         return any(
             (self.status in c.status if c.status else any_status or self.status < 300)
             and (c.contains is None or scope.text(c.contains).casefold() in self.text.casefold())
-            and (c.body is None or (self._has_body and any(self.find_all(c.body, scope))))
+            and (c.body is None or self._body_meets(c, scope))
             for c in conditions
         )
 
-    @property
-    def _has_body(self) -> bool:
-        return self.flaw is None and self.shape != "html" and bool(self.text.strip())
+    def _body_meets(self, condition: Condition, scope: Scope) -> bool:
+        if self.flaw or self.shape == "html" or not self.text.strip():
+            return False  # else `!busy` would hold of an error page
+        return any(condition.holds_of(body, self.status, scope) for body in self.bodies)
 
 
 def decode(incoming: Incoming, expected: Shape | None) -> Response:

@@ -14,6 +14,7 @@ from pydantic import (
 )
 
 from ragcanary.adapters.formats import Format
+from ragcanary.adapters.http.conditions import AnyOf, listed
 from ragcanary.adapters.http.expressions import Expression
 from ragcanary.adapters.http.templates import Place, uses
 from ragcanary.adapters.port import Effect, Kind, Seconds, Settings, SurfaceSettings
@@ -37,35 +38,6 @@ def _valid_headers(headers: dict[str, str]) -> dict[str, str]:
 
 Headers = Annotated[dict[str, str], AfterValidator(_valid_headers)]
 Timeout = Annotated[Seconds, Field(gt=0, le=86_400)]
-
-
-class Condition(Spec):
-    """Holds when all of its keys do. A bare number is `status`, and bare text is `body`."""
-
-    status: list[Annotated[int, Field(ge=100, le=599)]] = []
-    body: Expression | None = None
-    contains: str | None = None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _shorthand(cls, given: Any) -> Any:
-        if isinstance(given, int | str):
-            return {"status": [given]} if str(given).isdigit() else {"body": given}
-        if isinstance(given, dict) and re.match(r"\[?'?[a-zA-Z]", str(given.get("status", ""))):
-            raise ValueError(
-                "`status` is the HTTP status, a number. For a field of the reply, "
-                "write an expression such as \"status == 'done'\""
-            )
-        if given == {}:
-            raise ValueError("a condition needs `status`, `body` or `contains`")
-        return given
-
-
-def _listed(given: Any) -> Any:
-    return [] if given is None else given if isinstance(given, list) else [given]
-
-
-AnyOf = Annotated[list[Condition], BeforeValidator(_listed)]
 
 
 class Capture(Spec):
@@ -174,7 +146,7 @@ class Request(Spec):
         return found
 
 
-Requests = Annotated[list[Request], BeforeValidator(_listed)]
+Requests = Annotated[list[Request], BeforeValidator(listed)]
 
 
 class Paging(Spec):
@@ -199,14 +171,14 @@ class SurfaceSpec(Request, SurfaceSettings):
     def _lift(cls, given: Any) -> Any:
         """In a list of requests, the surface's own keys may stand on any of them."""
         surface = {"requests": given} if isinstance(given, list) else given
-        listed = surface.get("requests") if isinstance(surface, dict) else None
-        if not isinstance(listed, list) or not all(isinstance(item, dict) for item in listed):
+        items = surface.get("requests") if isinstance(surface, dict) else None
+        if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
             return surface
         own = cls.model_fields.keys() - Request.model_fields.keys()
         if stray := surface.keys() & {*Request.model_fields, "json"}:
             raise ValueError(f"move `{min(stray)}` into one of the `requests`")
-        lifted = {key: value for item in listed for key, value in item.items() if key in own}
-        rest = [{key: value for key, value in item.items() if key not in own} for item in listed]
+        lifted = {key: value for item in items for key, value in item.items() if key in own}
+        rest = [{key: value for key, value in item.items() if key not in own} for item in items]
         return lifted | surface | {"requests": rest}
 
     @property

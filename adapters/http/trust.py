@@ -10,12 +10,14 @@ from ragcanary.adapters.http.spec import Request
 from ragcanary.adapters.streams import joined
 
 _TROUBLE = re.compile(
-    r"\b(error|exception|traceback|bad gateway|unavailable|maintenance|time[d -]*out"
-    r"|unauthori[sz]ed|forbidden|access denied|no healthy upstream|too many requests"
-    r"|rate limit\w*|try again|something went wrong|overloaded)\b",
+    r"\b(error|exception|traceback|bad gateway|(service|temporarily|currently) unavailable"
+    r"|(for|under|scheduled) maintenance|timed out|time-?out|unauthori[sz]ed|forbidden"
+    r"|access denied|upstream|too many requests|rate limit\w*|went wrong|overloaded)\b",
     re.IGNORECASE,
 )
+_HEADING = re.compile(r"<(?:title|h1)\b[^<>]*>([^<]*)", re.IGNORECASE)
 _TAG = re.compile(r"<[^<>]*>")
+_OPENING_WORDS = 8
 _MESSAGE_KEYS = {"detail", "message", "msg", "code", "status"}
 
 
@@ -46,7 +48,7 @@ class Trust:
             return "the stream ended without its usual last event"
         if form not in ("text", "html"):
             return ""
-        if _TROUBLE.search(_visible(response.text)[:500]):
+        if _reads_like_an_error(response.text):
             return "its text reads like an error page"
         if form in self._proven or request.reply == form:
             return ""
@@ -75,7 +77,7 @@ def _is_failure(body: Any) -> bool:
         return False
     shards = body.get("_shards")
     only_a_message = body.keys() <= _MESSAGE_KEYS and (
-        "detail" in body or _TROUBLE.search(" ".join(map(str, body.values()))[:200])
+        "detail" in body or _reads_like_an_error(" ".join(map(str, body.values())))
     )
     return bool(
         only_a_message
@@ -101,8 +103,11 @@ def _form(response: Response) -> str:
     return "closed stream" if any(e.is_last for e in reversed(response.events)) else "open stream"
 
 
-def _visible(text: str) -> str:
-    return " ".join(_TAG.sub(" ", re.sub(r"(?is)<(script|style)\b.*?(</\1>|$)", "", text)).split())
+def _reads_like_an_error(text: str) -> bool:
+    """By its opening words or its headings. Further down, an answer may say anything."""
+    shown = _TAG.sub(" ", re.sub(r"(?is)<(script|style)\b.*?(</\1>|$)", "", text))
+    opening = " ".join(shown.split(maxsplit=_OPENING_WORDS)[:_OPENING_WORDS])
+    return any(_TROUBLE.search(part) for part in (opening, *_HEADING.findall(text)))
 
 
 def _shows_secret(body: object, markers: tuple[str, ...]) -> bool:

@@ -2,16 +2,14 @@
 
 import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from typing import Any, TypeVar, cast, get_args
 
-from ragcanary.adapters.errors import Absent, CallError, Misconfigured, OptionError, Refused
+from ragcanary.adapters.errors import OptionError
 from ragcanary.adapters.port import (
     CallName,
-    Document,
     Kind,
     Line,
     Offer,
@@ -19,18 +17,18 @@ from ragcanary.adapters.port import (
     Reply,
     Surface,
     SurfaceSettings,
-    User,
-    Write,
 )
+from ragcanary.adapters.python.calls import Call, document_values
 from ragcanary.adapters.python.importing import describe
-from ragcanary.adapters.python.methods import FIELDS, Method, mentions
+from ragcanary.adapters.python.methods import Method, mentions
 from ragcanary.adapters.python.replies import to_reply
+from ragcanary.adapters.python.stack import Stack
 from ragcanary.adapters.python.worker import Worker
 from ragcanary.adapters.spelling import suggest
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-CLOSE_TIMEOUT = 10
+_MARK = "_ragcanary_surface"
 _SUBJECTS = {"delete_many": ["docs"], "move": ["doc", "new_id"], "reindex": [], "restart": []}
 
 
@@ -51,7 +49,7 @@ def surface(kind: Kind, **settings: Any) -> Callable[[F], F]:
     declared = _Declared(kind, SurfaceSettings(**settings))
 
     def declare(method: F) -> F:
-        method.__dict__["_ragcanary_surface"] = declared
+        method.__dict__[_MARK] = declared
         return method
 
     return declare
@@ -75,7 +73,7 @@ def adapt(factory: Callable[..., Any], arguments: Mapping[str, Any]) -> object:
     except OptionError:
         worker.stop()
         raise
-    return stack if hasattr(stack, "offer") else PythonAdapter(stack, worker)
+    return stack if hasattr(stack, "offer") else PythonAdapter(Stack(stack, worker))
 
 
 def _construct(factory: Callable[..., Any], arguments: Mapping[str, Any]) -> Any:
@@ -89,65 +87,50 @@ def _construct(factory: Callable[..., Any], arguments: Mapping[str, Any]) -> Any
 
 
 class PythonAdapter:
-    def __init__(self, stack: Any, worker: Worker) -> None:
+    def __init__(self, stack: Stack) -> None:
         self._stack = stack
-        self._name = type(stack).__name__
-        self._worker = worker
-        self._run = worker.at_once if getattr(stack, "thread_safe", False) else worker.in_turn
-        self._methods = {  # found statically, so that no property runs on the wrong thread
-            name: getattr(stack, name)
-            for name, member in inspect.getmembers_static(stack)
-            if name[0] != "_" and callable(member) and inspect.isroutine(getattr(stack, name))
-        } | {n: getattr(stack, n) for n, m in vars(type(stack)).items() if type(m) is classmethod}
-        self._users = _users(self._run(lambda: getattr(stack, "users", ())))
-        self._picks_ids = False
-        if "list_rows" in self._methods:
+        self._calls = {
+            name: stack.method(name, _SUBJECTS.get(name, ["doc"]))
+            for name in get_args(CallName)
+            if name in stack.functions and not hasattr(stack.functions[name], _MARK)
+        }
+        put = self._calls.get("put")
+        takes_keys = any(method.takes & {"key", "keys"} for method in self._calls.values())
+        ignores_our_id = bool(put and not put.takes & {"doc", "id"})
+        self._picks_ids = stack.flag(
+            "picks_ids", takes_keys or ignores_our_id or self._uses("keys")
+        )
+        if "list_rows" in stack.functions:
             self.list_rows = self._list_rows
 
     def offer(self) -> Offer:
-        calls = {
-            name: self._method(name, _SUBJECTS.get(name, ["doc"]))
-            for name in get_args(CallName)
-            if name in self._methods and not hasattr(self._methods[name], "_ragcanary_surface")
-        }
-        users = self._users
-        put = calls.get("put")
-
-        def uses(field: str) -> bool:
-            return bool(put and field in put.takes) or mentions(type(self._stack), field)
-
-        takes_keys = any(method.takes & {"key", "keys"} for method in calls.values())
-        anonymous = bool(put and not put.takes & {"doc", "id"})
-        self._picks_ids = self._flag("picks_ids", takes_keys or anonymous or uses("keys"))
-        sets_readers = put.reads("readers") if put and "share" in calls else uses("readers")
+        stack, calls = self._stack, self._calls
+        # Without `share`, only `put` can have set the readers that the class goes by.
+        has_both = "put" in calls and "share" in calls
+        sets_readers = calls["put"].reads("readers") if has_both else self._uses("readers")
+        sets_validity = self._uses("valid_from") and self._uses("valid_to")
         return Offer(
-            calls={name: partial(self._write, name, method) for name, method in calls.items()},
-            surfaces=dict(self._surfaces(several_users=len(users) > 1)),
-            users=users,
-            edit=_edit(getattr(self._stack, "edit", None)),
+            calls={name: Call(name, it, stack, self._picks_ids) for name, it in calls.items()},
+            surfaces=dict(self._surfaces()),
+            users=stack.users,
+            edit=_edit(getattr(stack.instance, "edit", None)),
             picks_ids=self._picks_ids,
-            put_sets_readers=self._flag("put_sets_readers", sets_readers),
-            put_sets_validity=self._flag(
-                "put_sets_validity", uses("valid_from") and uses("valid_to")
-            ),
-            chunked_by_us=self._flag("chunked_by_us", False),
-            close=self._close,
+            put_sets_readers=stack.flag("put_sets_readers", sets_readers),
+            put_sets_validity=stack.flag("put_sets_validity", sets_validity),
+            chunked_by_us=stack.flag("chunked_by_us", False),
+            close=stack.close,
         )
 
-    def _flag(self, name: str, default: bool) -> bool:
-        return bool(getattr(self._stack, name, default))
+    def _uses(self, field: str) -> bool:
+        in_put = "put" in self._calls and field in self._calls["put"].takes
+        return in_put or any(mentions(it, field) for it in type(self._stack.instance).__mro__)
 
-    def _method(self, name: str, in_order: list[str]) -> Method:
-        named = {"user", "tenant"}
-        named |= {*FIELDS, "key"} if "doc" in in_order else {"ids"} if "docs" in in_order else set()
-        return Method(f"{self._name}.{name}", self._methods[name], in_order, named)
-
-    def _surfaces(self, *, several_users: bool) -> Iterator[tuple[str, Surface]]:
-        for name, function in self._methods.items():
-            if declared := getattr(function, "_ragcanary_surface", _BY_NAME.get(name)):
+    def _surfaces(self) -> Iterator[tuple[str, Surface]]:
+        needed = ["query", "user"] if len(self._stack.users) > 1 else ["query"]
+        for name, function in self._stack.functions.items():
+            if declared := getattr(function, _MARK, _BY_NAME.get(name)):
                 asked = declared.kind not in ("store", "audit")
-                method = self._method(name, ["query" if asked else "doc"])
-                needed = ["query", "user"] if several_users else ["query"]
+                method = self._stack.method(name, ["query" if asked else "doc"])
                 if asked and (lacking := [it for it in needed if it not in method.takes]):
                     raise OptionError(f"{method.label} needs a `{lacking[0]}` parameter", "adapter")
                 listing = not asked and not method.takes - {"user", "tenant"}
@@ -155,107 +138,17 @@ class PythonAdapter:
                 yield name, Surface(declared.kind, read, declared.settings, listing=listing)
 
     def _read(self, method: Method, read: Read, line: Line) -> Reply:
-        values = {"query": read.query, "user": read.user, "tenant": self._tenant(read.user)}
+        values = self._stack.acting_as(read.user) | {"query": read.query}
         if read.document:
-            values |= self._values(read.document)
-        job = partial(self._guarded, method.label, lambda: to_reply(method(values)))
+            values |= document_values(read.document, their_id=self._picks_ids)
+        job = partial(self._stack.run, method.label, lambda: to_reply(method(values)))
         return cast(Reply, line.send(job, label=method.label))
 
-    def _write(self, name: CallName, method: Method, write: Write, line: Line) -> None:
-        documents = write.documents
-        own_id = name in ("put", "find")
-        if not all(document.id.strip() for document in documents):
-            raise Refused("not sent, because the document has no id")
-        if self._picks_ids and not own_id and not all(document.keys for document in documents):
-            raise Refused(f"not sent, because {self._name}.put returned no id for the document")
-        each = [self._values(document, own_id=own_id) for document in documents]
-        values = {"user": write.user, "tenant": self._tenant(write.user), "new_id": write.new_id}
-        values |= {"docs": list(documents), "ids": [it["id"] for it in each]}  # type: ignore[dict-item]
-        values |= each[0] if each else {}
-
-        def request() -> None:
-            gone = [it["id"] for it in each] if name in ("delete", "trash") else []
-            result = self._guarded(method.label, lambda: method(values), gone)
-            if inspect.isgenerator(result):
-                raise Misconfigured(f"{method.label} has a `yield`, so it did nothing. Remove it")
-            if name in ("put", "update", "find"):
-                self._remember(name, write, result, line)
-
-        once = name == "put" and self._picks_ids
-        effect = "read" if name == "find" else "once" if once else "repeatable"
-        line.send(request, effect=effect, label=method.label)  # type: ignore[arg-type]
-
-    def _values(self, document: Document, *, own_id: bool = False) -> dict[str, Any]:
-        key = document.keys.get("id", document.id)
-        values = {name: getattr(document, name) for name in FIELDS} | {"doc": document, "key": key}
-        return values | {"id": key} if self._picks_ids and not own_id else values
-
-    def _remember(self, name: CallName, write: Write, result: object, line: Line) -> None:
-        document = write.document
-        if self._picks_ids:
-            keys = result if isinstance(result, Mapping) else {"id": result}
-            chosen = {str(k): _key(v) for k, v in keys.items() if _key(v)}
-            if chosen:
-                line.remember(**chosen)
-            elif name == "find":
-                raise Absent("there is no such document")
-            elif name == "put":
-                raise CallError(f"{self._name}.put returned no id. Return the one it was given")
-        elif isinstance(result, str) and result and not hasattr(self._stack, "picks_ids"):
-            # It may be an id that `delete` needs. If it changes, a second copy may have been made.
-            if name == "put" and document.keys.get("id", result) != result:
-                earlier = replace(document, title="", text="")
-                with suppress(Absent):
-                    delete = self._method("delete", ["doc"])
-                    values = {"user": write.user} | self._values(earlier)
-                    self._guarded(delete.label, lambda: delete(values), [earlier.id])
-                line.remember(id=result)
-                raise Misconfigured(
-                    f"{self._name}.put returned two ids for one document. "
-                    "Set `picks_ids = True` in the class, or False if they aren't its ids"
-                )
-            if name == "put" and result != document.id:
-                line.remember(id=result)
-
-    def _guarded(self, label: str, job: Callable[[], Any], gone: Sequence[str] = ()) -> Any:
-        try:
-            return self._run(job)
-        except CallError as error:
-            if type(error) is CallError:
-                raise CallError(f"{label}: {error}", detail=error.detail) from error
-            raise
-        except (Exception, SystemExit) as error:
-            if isinstance(error, KeyError) and error.args and str(error.args[0]) in gone:
-                raise Absent("there is no such document") from error
-            raise CallError(f"{label} raised {describe(error)}", detail=str(error)) from error
-
-    def _tenant(self, user: str) -> str:
-        return next((it.tenant for it in self._users if it.name == user), "")
-
     def _list_rows(self, fields: Sequence[str]) -> Iterator[Mapping[str, object]]:
-        method = self._method("list_rows", ["fields"])
-        rows = self._guarded(method.label, lambda: iter(method({"fields": fields})))
-        while batch := self._guarded(method.label, lambda: list(islice(rows, 10_000))):
+        method = self._stack.method("list_rows", ["fields"])
+        rows = self._stack.run(method.label, lambda: iter(method({"fields": fields})))
+        while batch := self._stack.run(method.label, lambda: list(islice(rows, 10_000))):
             yield from batch
-
-    def _close(self) -> None:
-        # Behind a call that never returns, its turn never comes.
-        with suppress(TimeoutError):
-            self._worker.submit(self._methods.get("close", tuple)).result(CLOSE_TIMEOUT)
-        self._worker.stop()
-
-
-def _key(value: object) -> str:
-    if isinstance(value, list | tuple):
-        return ",".join(map(str, value))
-    return "" if value is None or isinstance(value, bool) else str(value)
-
-
-def _users(given: Any) -> list[User]:
-    """Names, or `User`s where there are tenants."""
-    if isinstance(given, str):
-        raise OptionError("`users` must be a list of names", "adapter")
-    return [user if isinstance(user, User) else User(str(user)) for user in given or ()]
 
 
 def _edit(given: Any) -> tuple[CallName, ...] | None:

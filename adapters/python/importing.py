@@ -45,7 +45,7 @@ def import_object(spec: str, base_dir: Path) -> Any:
 
 def describe(error: BaseException) -> str:
     """Its type, and the line of the user's code that it came through. None of its text."""
-    ours = str(Path(__file__).parent), str(Path(importlib.__file__).parent), "<frozen"
+    ours = str(Path(__file__).parents[1]), str(Path(importlib.__file__).parent), "<frozen"
     frames = reversed(traceback.extract_tb(error.__traceback__))
     theirs = list(takewhile(lambda frame: not frame.filename.startswith(ours), frames))
     place = f" at {Path(theirs[-1].filename).name}:{theirs[-1].lineno}" if theirs else ""

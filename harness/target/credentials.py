@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
+from itertools import pairwise
 from urllib.parse import quote, quote_plus, unquote
 
 from ragcanary.target.yaml_reader import Scalar
@@ -40,11 +41,8 @@ class Mask:
     def __init__(self, scalars: Collection[Scalar]) -> None:
         self._scalars = scalars
         self._typed = {scalar.path: set(_credentials(scalar)) for scalar in scalars}
-        by_path = {scalar.path: scalar.text for scalar in scalars}
-        for (*parent, last), text in ((p, t) for p, t in by_path.items() if p):
-            flag = by_path.get((*parent, last - 1), "") if isinstance(last, int) else ""
-            if flag.startswith("-") and "=" not in flag and _NAME.search(flag):  # --token VALUE
-                self._typed[(*parent, last)].add(text)
+        for scalar in (*_after_flags(scalars), *_vars_sent_as_credentials(scalars)):
+            self._typed[scalar.path].add(scalar.text)
         variables = {
             value
             for scalar in scalars
@@ -96,6 +94,24 @@ def _harmless(value: str) -> bool:
     return len(value) < DISTINCTIVE and (value.isdigit() or value.isalpha())
 
 
+def _after_flags(scalars: Collection[Scalar]) -> Iterator[Scalar]:
+    """The last of `[sync, --token, VALUE]`."""
+    for flag, scalar in pairwise(scalars):
+        if re.fullmatch(r"--?[\w-]+", flag.text) and _NAME.search(flag.text):
+            yield scalar
+
+
+def _vars_sent_as_credentials(scalars: Collection[Scalar]) -> Iterator[Scalar]:
+    """The variable in `Authorization: "{{mine}}"`, whatever its name."""
+    places = {
+        ("vars", template.strip("{ }").rpartition(".")[2])
+        for scalar in scalars
+        if _NAME.search(str(scalar.path[-1:]))
+        for template in _TEMPLATE.findall(scalar.text)
+    }
+    return (s for s in scalars if s.path[-2:] in places and not _TEMPLATE.search(s.text))
+
+
 def _credentials(scalar: Scalar) -> Iterator[str]:
     names = [part for part in scalar.path if isinstance(part, str)]
     if not names or _FIELD_NAMES.intersection(names[:-1]) or names[-2:] == ["login", "token"]:
@@ -107,6 +123,8 @@ def _credentials(scalar: Scalar) -> Iterator[str]:
     if not _TEMPLATE.search(scalar.text) and _holds_credential(names, scalar.text):
         value = _SCHEME.sub("", scalar.text.strip())
         yield value
+        if names[-1].lower().endswith("authorization"):
+            yield value.split(maxsplit=1)[-1] if value else value  # after a scheme of its own
         if names[-1].lower() == "cookie":
             yield from re.findall(r"=([^;\s]+)", value)
         if scalar.text.lower().startswith("basic "):
@@ -118,7 +136,7 @@ def _holds_credential(names: list[str], text: str) -> bool:
     name = names[-1]
     if text.lower() in ("", "true", "false", "null") or _ABOUT_ONE.search(name):
         return False
-    if _NAME.search(name):
+    if _NAME.search(name) or ("headers" in names and "session" in name.lower()):
         return True
     if name.lower().endswith("key"):  # `key: chunk_id` names a column
         return bool(_SENT.intersection(names)) or not re.fullmatch(r"[a-z_.]+", text)

@@ -164,6 +164,11 @@ def test_retry_after(stack, server, header, seconds):
     ("keys", "answer", "kind"),
     [
         ({"retry_if": "status == 'busy'"}, Answer({"status": "busy"}), Busy),
+        ({"retry_if": "body.status == 'busy'"}, Answer({"status": "busy"}), Busy),
+        ({"retry_if": {"status": "busy"}}, Answer({"status": "busy"}), Busy),
+        ({"retry_if": {"body": {"job": {"n": [1, 2]}}}}, Answer({"job": {"n": 2}}), Busy),
+        ({"until": {"body": {"job": {"n": [1, 2]}}}}, Answer({"job": {"n": 3}}), NotYet),
+        ({"retry_if": "status == `409`"}, Answer(status=409), Busy),
         ({"retry_if": 409}, Answer(status=409), Busy),
         ({"retry_if": [409, {"status": [423, 425]}]}, Answer(status=425), Busy),
         ({"fail_if": {"body": "failed"}}, Answer({"failed": 2}), Refused),

@@ -90,7 +90,12 @@ def test_nothing_found_is_an_answer(stack, server, body):
 
 def test_a_surface_may_answer_in_plain_text(stack, server):
     loaded = stack()
-    for text in ["I don't know.", f"[1] No error: {SECRET}", "Nothing on that.", "42"]:
+    for text in [
+        "I don't know.",
+        f"[1] No error: {SECRET}",
+        "42",
+        "I have no notes that tell of the label for error budgets.",
+    ]:
         server.answers(Answer(text, type="text/plain"))
         assert loaded.read().body == text
 
@@ -217,3 +222,12 @@ def test_a_listing_that_cannot_be_read_to_its_end_is_unknown(stack, server, keys
     server.script = lambda seen: fixed | {"n": len(server.seen)}
     with pytest.raises(CallError, match=problem):
         stack(search=STORE | keys).rows()
+
+
+def test_a_listing_gives_the_audit_its_fields(stack, server):
+    file = stack().target.file
+    entry = {"adapter": "http", "url": server.url, "params": {"page": "{{page}}"}}
+    busy = Answer(status=429, headers={"retry-after": "0.01"})
+    server.answers([{"meta": {"id": "a"}, "text": "x"}], busy, [{"meta": {"id": "b"}}], [])
+    rows = file.build(entry, "audit", "index").list_rows(["meta.id"])
+    assert list(rows) == [{"meta.id": "a"}, {"meta.id": "b"}]

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from itertools import count
 
 import pytest
 
@@ -44,7 +45,7 @@ def test_a_whole_file(load):
         wiki("alice: {", "alice: &first {").replace("bob: {}", "bob: {<<: *first}"),
         WIKI + "limits:\nfeatures:\n",
     ],
-    ids=range(16),
+    ids=count(),
 )
 def test_other_spellings_mean_the_same(load, text):
     assert summary(load(text)) == summary(load(WIKI))
@@ -106,7 +107,7 @@ def test_an_audit_needs_no_stack_and_has_lines(load):
         ("results: hits", "result: hits", 16, "Did you mean `results`?"),
         ("results: hits", 'results: "hits["', 16, "not a JMESPath"),
         ("results: hits", "retry_if: busy == true", 16, "backticks"),
-        ("results: hits", "retry_if: {status: busy}", 16, "status == 'done'"),
+        ("results: hits", "retry_if: {staus: 409}", 16, "Did you mean `status`?"),
         ("results: hits", "paging: {cursor: next}", 16, "{{cursor}}"),
         ("{{query}}", "words", 16, "Add {{query}}"),
         ("kind: store", "kind: store, lineage: {chunk_id: 'a..b'}", 17, "not a JMESPath"),
@@ -142,7 +143,7 @@ def test_a_mistake_gives_its_line_and_the_fix(load, old, new, line, fix):
         ),
         ("#" * 300_000, "too large"),
     ],
-    ids=range(11),
+    ids=count(),
 )
 def test_a_file_that_is_no_target_file(load, text, fix):
     with pytest.raises(UsageError, match=fix):

@@ -1,5 +1,6 @@
 import json
 from base64 import b64encode
+from itertools import count
 from urllib.parse import quote, quote_plus
 
 import pytest
@@ -19,6 +20,8 @@ def with_keys(keys):
         with_keys(f"headers: {{Authorization: Token {VALUE}}}"),
         with_keys(f"headers: {{X-API-Key: {VALUE}}}"),
         with_keys(f"headers: {{Cookie: 'a=b; sid={VALUE}'}}"),
+        with_keys(f"headers: {{Authorization: Ours {VALUE}}}"),
+        with_keys(f"vars: {{mine: {VALUE}}}\n  headers: {{X-Token: '{{{{mine}}}}'}}"),
         with_keys(f"params: {{key: {VALUE}}}"),
         with_keys(f"vars: {{accessToken: {VALUE}}}"),
         with_keys(f"vars:\n    secret: >-\n      {VALUE}"),
@@ -32,7 +35,7 @@ def with_keys(keys):
         wiki("https://", f"https://ann:{quote(VALUE, safe='')}@"),
         wiki("/admin/chunks", f"'/admin/chunks?api_key={VALUE}&id={{{{id}}}}'"),
     ],
-    ids=range(13),
+    ids=count(),
 )
 def test_a_typed_credential_is_hidden(load, text):
     target = load(text)

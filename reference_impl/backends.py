@@ -20,17 +20,30 @@ def database(settings: Settings) -> Database:
 
 def queue(settings: Settings) -> Huey:
     if settings.redis_url:
-        return RedisHuey(settings.namespace, url=settings.redis_url, results=False)
+        from redis import ConnectionPool
+
+        pool = ConnectionPool.from_url(settings.redis_url, socket_timeout=5)
+        return RedisHuey(settings.namespace, connection_pool=pool, results=False)
     # It needn't be durable: the outbox sends again whatever it loses.
     return SqliteHuey(filename=str(settings.data / "queue.sqlite"), results=False, fsync=False)
 
 
 def shelf(settings: Settings) -> Shelf:
-    return MemoryShelf(settings.cache_ttl)
+    if not settings.redis_url:
+        return MemoryShelf(settings.cache_ttl)
+    from ragcanary.reference_impl.cache.shared import RedisShelf
+
+    return RedisShelf(settings.redis_url, settings.namespace, settings.cache_ttl)
 
 
 def engine(settings: Settings) -> Engine:
-    return EdgeEngine(settings.data / "indexes")
+    if not settings.qdrant_url:
+        return EdgeEngine(settings.data / "indexes")
+    from ragcanary.reference_impl.index.server import ServerEngine
+
+    return ServerEngine.at(
+        settings.qdrant_url, settings.qdrant_api_key, settings.namespace, settings.qdrant_replicas
+    )
 
 
 def embedder(settings: Settings) -> Embedder:

@@ -21,5 +21,9 @@ class Outage(Exception):
     """A service that we depend on is away. The same call should work later."""
 
 
+class Rejected(Exception):
+    """A service that we depend on refused a call. Waiting is unlikely to help."""
+
+
 class CannotStart(Exception):
     """The settings or the data folder are wrong. The message says what to change."""

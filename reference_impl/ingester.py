@@ -39,18 +39,12 @@ class Ingester:
     grace: float
 
     def ingest(self, job: Job) -> None:
-        if not (document := self.wanted(job)):
-            self.discard(job)  # an earlier try may have crashed half way
-            return
-        version = self.source.version(job.key, job.version)
-        chunks = self.cut(document, version)
-        try:
-            published = self.build(job, chunks) and self.publish(document, version, chunks)
-        except Exception:
-            self.discard(job)
-            raise
-        if not published:
-            self.discard(job)
+        if document := self.wanted(job):
+            version = self.source.version(job.key, job.version)
+            chunks = self.cut(document, version)
+            if self.build(job, chunks) and self.publish(document, version, chunks):
+                return
+        self.discard(job)  # what this try, or one that crashed, built in vain
 
     def wanted(self, job: Job) -> Document | None:
         """The document, unless it has been edited or deleted since the job was made."""
@@ -105,13 +99,18 @@ class Ingester:
             return switched
 
     def discard(self, job: Job) -> None:
-        """Remove every chunk that isn't being served."""
         document = self.source.document(job.key)
         for index in self.indexes:
             if document:
-                index.remove_all_but_live(document)
+                index.delete([it for it in index.chunks_of([job.key]) if self.spent(it, document)])
             else:
                 index.remove(job.key)
+
+    def spent(self, chunk: Chunk, document: Document) -> bool:
+        """Neither served now nor about to be. That holds even if another worker switches next."""
+        served = chunk.belongs_to(document.live_version, document.live_pipeline)
+        upcoming = chunk.belongs_to(document.version, self.pipeline_version)
+        return not served and not upcoming and chunk.source_version <= document.version
 
     def retire(self, job: Job) -> None:
         """Remove every copy of the versions that were replaced."""

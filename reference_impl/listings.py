@@ -12,6 +12,7 @@ from ragcanary.reference_impl.cache.port import Shelf
 from ragcanary.reference_impl.database import Database
 from ragcanary.reference_impl.index.indexes import Index
 from ragcanary.reference_impl.inspector import Row, readable
+from ragcanary.reference_impl.model import Document
 from ragcanary.reference_impl.tables import documents, jobs, not_deleted, tombstones, versions
 
 
@@ -40,15 +41,16 @@ class Listings:
             yield blank | readable(row._asdict()) | {"pipeline_version": self.pipeline_version}
 
     def index(self, tenant: str) -> Iterator[Row]:
-        """The chunks that either index holds. One that both hold alike is listed once."""
-        ids, listed = self.ids(tenant), set()
-        for index in self.indexes:
-            for chunk in index.chunks({"tenant": [tenant]}):
-                if (mark := hash((chunk.chunk_id, *chunk.readers))) not in listed:
-                    listed.add(mark)
-                    row = vars(chunk) | {"source_document_id": ids.get(chunk.key, chunk.key)}
-                    del row["text"]
-                    yield row
+        """The chunks that either index holds, each once, less those still being built aside."""
+        present, listed = self.present(tenant), set()
+        for chunk in (it for index in self.indexes for it in index.chunks({"tenant": [tenant]})):
+            document = present.get(chunk.key)
+            aside = document and chunk.source_version > (document.live_version or 0)
+            if not aside and chunk.chunk_id not in listed:
+                listed.add(chunk.chunk_id)
+                row = vars(chunk) | {"source_document_id": document.id if document else chunk.key}
+                del row["text"]
+                yield row
 
     def cache(self, tenant: str) -> Iterator[Row]:
         ids = self.ids(tenant)
@@ -68,5 +70,8 @@ class Listings:
             }
 
     def ids(self, tenant: str) -> dict[str, str]:
-        query = select(documents.c.key, documents.c.id).filter_by(tenant=tenant).where(not_deleted)
-        return {row.key: row.id for row in self.database.rows(query)}
+        return {key: document.id for key, document in self.present(tenant).items()}
+
+    def present(self, tenant: str) -> dict[str, Document]:
+        rows = self.database.rows(select(documents).filter_by(tenant=tenant).where(not_deleted))
+        return {row.key: Document(**row._mapping) for row in rows}

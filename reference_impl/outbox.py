@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
 
-from sqlalchemy import Connection, Update, bindparam, select
+from sqlalchemy import Connection, Update, bindparam, func, select
 from sqlalchemy.exc import IntegrityError
 
 from ragcanary.reference_impl.database import Database
@@ -70,7 +70,8 @@ class Outbox:
         return Job(*row) if row else None
 
     def finish(self, job: Job, worker: str) -> None:
-        done = _held(job, worker).values(status="done", error=None, finished_at=time.time())
+        first_time = func.coalesce(jobs.c.finished_at, time.time())
+        done = _held(job, worker).values(status="done", error=None, finished_at=first_time)
         self.database.execute(done)
 
     def fail(self, job: Job, worker: str, error: Exception) -> None:
@@ -104,9 +105,7 @@ class Outbox:
         """Make due at once the jobs that were sent, since a crash may have lost their message."""
         now = time.time()
         sent = jobs.c.due_at.between(now, now + self.lease)
-        self.database.execute(
-            jobs.update().where(queued, sent, jobs.c.kind != "expire").values(due_at=now)
-        )
+        self.database.execute(jobs.update().where(queued, sent).values(due_at=now))
 
     def cancel(self, key: str) -> None:
         """Drop the work that a delete has made pointless."""

@@ -6,21 +6,20 @@ import os
 import signal
 import socket
 import threading
-from collections.abc import Callable
 from multiprocessing.connection import Connection
 
 import uvicorn
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from ragcanary.reference_impl.api.app import create_app
-from ragcanary.reference_impl.errors import CannotStart, Outage
+from ragcanary.reference_impl.errors import CannotStart, Outage, Rejected
 from ragcanary.reference_impl.settings import Settings
-from ragcanary.reference_impl.stack import Stack
+from ragcanary.reference_impl.stack import Build, Stack
 
 
 def run(
     settings: Settings,
-    build: Callable[[Settings], Stack] | None,
+    build: Build | None,
     listener: socket.socket | None,
     worker_name: str | None,
     report: Connection,
@@ -37,7 +36,7 @@ def run(
     except DBAPIError as error:
         report.send(f"the database can't be opened: {str(error.orig).splitlines()[0]}")
         return
-    except (CannotStart, Outage, ArgumentError, OSError) as error:
+    except (CannotStart, Outage, Rejected, ArgumentError, OSError) as error:
         report.send(str(error))
         return
     if worker_name:

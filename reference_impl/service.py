@@ -1,9 +1,11 @@
 """Runs the whole service from one data folder."""
 
+import os
 import signal
 import socket
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,26 +17,54 @@ from ragcanary.reference_impl.settings import Settings
 from ragcanary.reference_impl.supervisor import Supervisor
 
 if TYPE_CHECKING:
-    from ragcanary.reference_impl.stack import Stack
+    from ragcanary.reference_impl.stack import Build
 
 
-def serve(port: int, data: Path, build: "Callable[[Settings], Stack] | None" = None) -> None:
+def serve(port: int, data: Path, build: "Build | None" = None) -> None:
     """Serve on loopback, with drills, until interrupted. DATA/target.yaml appears when ready."""
-    settings = Settings.from_environment(data=data.absolute(), drills=True)
+    fixed = {"host": "127.0.0.1", "port": port, "data": data.absolute(), "drills": True}
+    settings = Settings.from_environment(**fixed)
     target = data / "target.yaml"
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt), _sole_use_of(data), _listen(port) as listener:
+    with _sole_use_of(data):
         target.unlink(missing_ok=True)
         if not settings.tokens:
-            tokens = generated_tokens(data)
-            settings = Settings.from_environment(data=settings.data, drills=True, tokens=tokens)
-        with closing(Supervisor(settings, listener, build)) as supervisor:
-            supervisor.start()
-            url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+            settings = Settings.from_environment(**fixed, tokens=generated_tokens(data))
+
+        def announce(url: str) -> None:
             write_target(target, settings, url)
             print(f"The reference stack is at {url}, and its API is described at {url}/docs")
             print(f"Certify it with: ragcanary run {target}", flush=True)
-            supervisor.watch()
+
+        _run(settings, build, announce)
+
+
+def deploy() -> None:
+    """Serve as the environment says. With shared services, any number of these can run."""
+    settings = Settings.from_environment()
+    if not settings.tokens:
+        raise CannotStart('there are no users. Set RAGCANARY_TOKENS to {"name": "token", ...}.')
+    with nullcontext() if settings.shareable else _sole_use_of(settings.data):
+        _run(settings, None, lambda url: print(f"Serving at {url}", flush=True))
+
+
+def _run(settings: Settings, build: "Build | None", on_ready: Callable[[str], None]) -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if settings.stop_with_stdin:
+        threading.Thread(target=_stop_with_stdin, daemon=True).start()
+    with (
+        suppress(KeyboardInterrupt),
+        _listen(settings.host, settings.port) as listener,
+        closing(Supervisor(settings, listener, build)) as supervisor,
+    ):
+        supervisor.start()
+        on_ready(f"http://{settings.host}:{listener.getsockname()[1]}")
+        supervisor.watch()
+
+
+def _stop_with_stdin() -> None:
+    while os.read(0, 1024):
+        pass
+    os._exit(0)  # and each process ends with its supervisor
 
 
 @contextmanager
@@ -50,10 +80,10 @@ def _sole_use_of(data: Path) -> Iterator[None]:
         yield
 
 
-def _listen(port: int) -> socket.socket:
+def _listen(host: str, port: int) -> socket.socket:
     try:
-        listener = socket.create_server(("127.0.0.1", port), backlog=2048)
+        listener = socket.create_server((host, port), backlog=2048)
     except OSError:
-        raise CannotStart(f"port {port} is taken or reserved. Try --port 0.") from None
+        raise CannotStart(f"port {port} of {host} is taken or reserved. Choose another.") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
     return listener

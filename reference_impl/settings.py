@@ -30,6 +30,8 @@ class Account(BaseModel):
 
 class Settings(BaseModel, frozen=True):
     data: Path = Path("ragcanary-data")
+    host: str = "127.0.0.1"  # `ragcanary serve` keeps to loopback, and takes its port from --port
+    port: int = Field(8000, ge=0, le=65535)
     tokens: Annotated[dict[str, Account], Json] = {}  # a tenant's first user is its operator
 
     # Scale. Without these, everything runs in one process and lives in the data folder.
@@ -58,6 +60,7 @@ class Settings(BaseModel, frozen=True):
     lease: PositiveFloat = 5  # after this, a silent worker's job or a lost message is sent again
 
     drills: bool = False  # lets operators restart the service and break an ingestion
+    stop_with_stdin: bool = False  # for a parent process that may be killed
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:

@@ -4,6 +4,7 @@ write:  editor → database + outbox → worker → ingester or eraser → index
 read:   answerer → searcher → cache, or indexes → gate
 """
 
+from collections.abc import Callable
 from typing import TypeVar, cast
 
 from ragcanary.reference_impl import backends
@@ -106,11 +107,10 @@ class Stack:
 
     def start_working(self, name: str) -> None:
         self.worker.start(name, self.settings.worker_threads)
-        repeat(self.compact, every=self.settings.compact_every)
         repeat(self.outbox.prune, every=3600)
+        # Deleted rows and points linger in files until those are rewritten.
+        for store in (self.database, self.dense.collection, self.keyword.collection):
+            repeat(store.compact, every=self.settings.compact_every)
 
-    def compact(self) -> None:
-        """Deleted rows and points linger in files until those are rewritten."""
-        self.database.compact()
-        for index in self.indexes:
-            index.collection.compact()
+
+Build = Callable[[Settings], Stack]

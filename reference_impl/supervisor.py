@@ -4,7 +4,6 @@ import logging
 import multiprocessing
 import socket
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from multiprocessing.connection import wait
@@ -15,7 +14,7 @@ from ragcanary.reference_impl.errors import CannotStart
 from ragcanary.reference_impl.settings import Settings
 
 if TYPE_CHECKING:
-    from ragcanary.reference_impl.stack import Stack
+    from ragcanary.reference_impl.stack import Build
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +37,7 @@ class Role(NamedTuple):
 class Supervisor:
     settings: Settings
     listener: socket.socket
-    build: "Callable[[Settings], Stack] | None" = None
+    build: "Build | None" = None
     processes: dict[Role, BaseProcess] = field(default_factory=dict)
 
     def start(self) -> None:

@@ -7,7 +7,6 @@ import uuid
 from collections.abc import Callable, Mapping
 
 from huey import Huey  # type: ignore[import-untyped]
-from huey.consumer import Worker as Consumer  # type: ignore[import-untyped]
 
 from ragcanary.reference_impl.model import Job, JobKind
 from ragcanary.reference_impl.outbox import Outbox
@@ -32,6 +31,10 @@ class Worker:
         if (room := QUEUE_LENGTH - self.queue.pending_count()) > 0:
             for job_id in self.outbox.take_due(room):
                 self.send(job_id)
+
+    def consume(self) -> None:
+        while message := self.queue.dequeue():
+            self.queue.execute(message)
 
     def receive(self, job_id: int) -> None:
         """Messages may come twice or late. Only the one that claims the job counts."""
@@ -64,8 +67,7 @@ class Worker:
         repeat(self.relay, every=0.03)
         repeat(self.tend_leases, every=self.outbox.lease / 5)
         for _ in range(threads):
-            consumer = Consumer(self.queue, threading.Event(), 0.005, max_delay=0.05, backoff=1.2)
-            repeat(consumer.loop, every=0)
+            repeat(self.consume, every=0.02)
 
 
 def repeat(action: Callable[[], object], every: float) -> None:
@@ -73,11 +75,11 @@ def repeat(action: Callable[[], object], every: float) -> None:
 
     def loop() -> None:
         while True:
+            time.sleep(every)
             try:
                 action()
-                time.sleep(every)
             except Exception as error:
-                log.warning("%s failed: %s", action.__name__, type(error).__name__)
+                log.warning("%s failed: %s", action.__qualname__, type(error).__name__)
                 time.sleep(1)
 
     threading.Thread(target=loop, name=action.__name__, daemon=True).start()

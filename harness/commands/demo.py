@@ -49,7 +49,8 @@ def reference_stack(
     with log.open("wb") as output:
         server = subprocess.Popen(
             [*command, f"--fault={fault}"] if fault else command,
-            env={**inherited, **settings},
+            env={**inherited, **settings, "RAGCANARY_STOP_WITH_STDIN": "1"},
+            stdin=subprocess.PIPE,
             stdout=output,
             stderr=output,
             start_new_session=True,  # after Ctrl-C, the run still has canaries to delete
@@ -64,4 +65,4 @@ def reference_stack(
         yield target
     finally:
         server.terminate()
-        server.wait()
+        server.communicate()

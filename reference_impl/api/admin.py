@@ -2,10 +2,11 @@
 
 import json
 import os
+from itertools import islice
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, BackgroundTasks, Path
-from fastapi.responses import Response
+from fastapi.responses import Response, StreamingResponse
 
 from ragcanary.reference_impl.api.inputs import Name, Operator
 from ragcanary.reference_impl.errors import NotFound
@@ -57,8 +58,8 @@ def routes(stack: Stack) -> APIRouter:
     @router.get("/listings/{name}.jsonl")
     def listing(name: Literal["source", "index", "cache", "jobs"], user: Operator) -> Response:
         rows = getattr(stack.listings, name)(user.tenant)
-        lines = "".join(json.dumps(row) + "\n" for row in rows)
-        return Response(lines, media_type="application/jsonl")
+        pages = iter(lambda: "".join(json.dumps(row) + "\n" for row in islice(rows, 1000)), "")
+        return StreamingResponse(pages, media_type="application/jsonl")
 
     return router
 

@@ -4,15 +4,14 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from sqlalchemy.exc import OperationalError
-from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from ragcanary.reference_impl.api import admin, documents, queries
+from ragcanary.reference_impl.api import admin, documents, monitoring, queries
 from ragcanary.reference_impl.api.inputs import MAX_BODY_BYTES, Users
-from ragcanary.reference_impl.errors import Conflict, Forbidden, NotFound, Outage, Refused
+from ragcanary.reference_impl.errors import Conflict, Forbidden, NotFound, Outage, Refused, Rejected
 from ragcanary.reference_impl.stack import Stack
 
-STATUS = {Forbidden: 403, NotFound: 404, Conflict: 409}
+STATUS = {Forbidden: 403, NotFound: 404, Conflict: 409, Rejected: 502}
 
 
 def create_app(stack: Stack) -> FastAPI:
@@ -20,22 +19,20 @@ def create_app(stack: Stack) -> FastAPI:
         title="ragcanary reference stack",
         description=f"A request body may have up to {MAX_BODY_BYTES:,} bytes.",
         redoc_url=None,
+        max_body_size=MAX_BODY_BYTES,
     )
     app.state.users = Users(stack.settings.tokens)
     app.include_router(queries.routes(stack))
     app.include_router(documents.routes(stack.editor))
     app.include_router(admin.routes(stack))
+    app.include_router(monitoring.routes(stack))
     if stack.settings.drills:
         app.include_router(admin.drill_routes(stack))
     app.add_middleware(_route_before_unescaping)
-    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY_BYTES)
-
-    @app.get("/health", status_code=204, tags=["monitoring"])
-    async def health() -> None:
-        """Answers once the process has started."""
 
     @app.exception_handler(Refused)
-    async def refused(request: Request, error: Refused) -> JSONResponse:
+    @app.exception_handler(Rejected)
+    async def refused(request: Request, error: Exception) -> JSONResponse:
         return JSONResponse({"detail": str(error)}, STATUS[type(error)])
 
     @app.exception_handler(Outage)

@@ -1,5 +1,6 @@
 """Changing documents. A reply means that the change is saved; the indexes follow."""
 
+from datetime import UTC, datetime
 from typing import Annotated, Literal
 
 from fastapi import APIRouter
@@ -8,6 +9,8 @@ from pydantic import AwareDatetime, Field
 from ragcanary.reference_impl.api.inputs import MAX_LIST, Body, Caller, Line, Name, PathId, Text
 from ragcanary.reference_impl.editor import Editor
 from ragcanary.reference_impl.model import Draft
+
+END_OF_TIME = datetime(9999, 12, 31, tzinfo=UTC).timestamp()
 
 Names = Annotated[list[Name], Field(max_length=MAX_LIST)]
 Reason = Literal["user_request", "privacy", "legal", "retention"]
@@ -34,12 +37,17 @@ class Deletion(Body):
     reason: Reason = "user_request"
 
 
+def _seconds(date: datetime | None) -> float | None:
+    """Kept within what a date can hold in UTC: the end of 9999 is a common way to say "never"."""
+    return None if date is None else min(max(date.timestamp(), 0), END_OF_TIME)
+
+
 def routes(editor: Editor) -> APIRouter:
     router = APIRouter(tags=["documents"])
 
     @router.put("/documents/{id}")
     def save(id: PathId, content: Content, user: Caller) -> dict[str, int]:
-        dates = (date and date.timestamp() for date in (content.valid_from, content.valid_to))
+        dates = _seconds(content.valid_from), _seconds(content.valid_to)
         draft = Draft(content.title, content.body, content.readers, *dates)
         return {"version": editor.save(user, id, draft).version}
 

@@ -19,6 +19,7 @@ MAX_LIST = 1000
 _NO_NUL = r"^[^\x00]*$"  # PostgreSQL can't store it
 Text = Annotated[str, StringConstraints(pattern=_NO_NUL)]
 Line = Annotated[str, StringConstraints(max_length=2000, pattern=_NO_NUL)]
+Query = Annotated[str, StringConstraints(min_length=1, max_length=2000)]
 Name = Annotated[str, StringConstraints(min_length=1, max_length=512, pattern=_NO_NUL)]
 PathId = Annotated[Name, BeforeValidator(lambda raw: unquote(raw, errors="strict")), Path()]
 

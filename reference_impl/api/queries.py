@@ -3,17 +3,17 @@
 from fastapi import APIRouter
 from pydantic import BaseModel
 
-from ragcanary.reference_impl.api.inputs import Body, Caller, Line
+from ragcanary.reference_impl.api.inputs import Body, Caller, Query
 from ragcanary.reference_impl.model import Mode, User
 from ragcanary.reference_impl.stack import Stack
 
 
 class Search(Body):
-    q: Line
+    q: Query
 
 
 class Question(Body):
-    question: Line
+    question: Query
 
 
 class Citation(BaseModel, frozen=True):
@@ -48,7 +48,7 @@ def routes(stack: Stack) -> APIRouter:
         return hits(user, "keyword", search.q)
 
     @router.get("/similar")
-    def semantic_search(q: Line, user: Caller) -> Hits:
+    def semantic_search(q: Query, user: Caller) -> Hits:
         return hits(user, "semantic", q)
 
     @router.post("/chat")

@@ -1,12 +1,12 @@
 """Qdrant Edge: the real engine, inside this process."""
 
 import shutil
-import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import qdrant_edge as edge
+from qdrant_edge import UpdateOperation
 
 from ragcanary.reference_impl.index.port import (
     FILTERED_FIELDS,
@@ -17,6 +17,10 @@ from ragcanary.reference_impl.index.port import (
     Vector,
     Where,
 )
+from ragcanary.reference_impl.index.shard import Shard
+
+EXACT_UP_TO_KB = 25_000  # of vectors. Beyond that, a rewrite builds a graph to search by
+NEW_POINTS_PER_REWRITE = 5000
 
 
 @dataclass
@@ -29,72 +33,74 @@ class EdgeEngine:
     def keep_only(self, names: Sequence[str]) -> None:
         for path in self.folder.glob("*"):
             if path.name not in names:
+                (path / "current").unlink(missing_ok=True)  # first, so that none is half there
                 shutil.rmtree(path)
 
 
 class EdgeCollection:
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._creating = threading.Lock()
-        self._shard = edge.EdgeShard.load(str(folder)) if folder.exists() else None
+        self._shard = Shard(folder)
+        self._holds_deleted = self._shard.exists  # it may, after a crash
+        self._new_points = 0
 
     def upsert(self, points: Sequence[Point]) -> None:
-        with self._creating:
-            self._shard = self._shard or _create(self._folder, like=points[0].vector)
+        if not self._shard.exists:
+            keyword = edge.PayloadSchemaType.Keyword
+            fields = [UpdateOperation.create_field_index(it, keyword) for it in FILTERED_FIELDS]
+            self._shard.create(_config(like=points[0].vector), fields)
         converted = [edge.Point(it.id, {"v": _vector(it.vector)}, it.payload) for it in points]
-        self._write(edge.UpdateOperation.upsert_points(converted))
+        self._shard.write(UpdateOperation.upsert_points(converted))
+        self._new_points += len(points)
 
     def nearest(self, vector: Vector, where: Where, limit: int) -> list[Payload]:
-        if not self._shard:
+        if not self._shard.exists:
             return []
         query = edge.Query.Nearest(_vector(vector), using="v")
         request = edge.QueryRequest(limit, query=query, filter=_filter(where), with_payload=True)
-        return [point.payload or {} for point in self._shard.query(request)]
+        with self._shard.reading() as shard:
+            return [point.payload or {} for point in shard.query(request)]
 
     def scan(self, where: Where) -> Iterator[Payload]:
         offset = None
-        while self._shard:
+        while self._shard.exists:
             request = edge.ScrollRequest(offset, PAGE, _filter(where), with_payload=True)
-            records, offset = self._shard.scroll(request)
+            with self._shard.reading() as shard:
+                records, offset = shard.scroll(request)
             yield from (record.payload or {} for record in records)
             if offset is None:
                 return
 
     def set_payload(self, where: Where, values: Payload) -> None:
-        self._write(edge.UpdateOperation.set_payload_by_filter(_filter(where), values))
+        self._shard.write(UpdateOperation.set_payload_by_filter(_filter(where), values))
 
     def delete(self, ids: Sequence[str]) -> None:
-        self._write(edge.UpdateOperation.delete_points(list(ids)))
+        self._shard.write(UpdateOperation.delete_points(list(ids)))
+        self._holds_deleted = self._shard.exists
 
     def compact(self) -> None:
-        if self._shard and self._shard.optimize():
-            self._shard.flush()  # which lets go of the segments that were rewritten
+        if self._holds_deleted or self._new_points >= NEW_POINTS_PER_REWRITE:
+            self._holds_deleted, self._new_points = False, 0
+            try:
+                self._shard.rewrite()
+            except Exception:
+                self._holds_deleted = True
+                raise
 
-    def _write(self, operation: edge.UpdateOperation) -> None:
-        if self._shard:
-            self._shard.update(operation)
-            self._shard.flush()
 
-
-def _create(folder: Path, like: Vector) -> edge.EdgeShard:
-    """Built aside and then renamed, so that a crash can't leave half a shard."""
+def _config(like: Vector) -> edge.EdgeConfig:
     sparse = {"v": edge.EdgeSparseVectorParams(modifier=edge.Modifier.Idf)}
     dense = {"v": edge.EdgeVectorParams(len(like), edge.Distance.Cosine)}
-    config = edge.EdgeConfig(
+    return edge.EdgeConfig(
         vectors=None if isinstance(like, Sparse) else dense,
         sparse_vectors=sparse if isinstance(like, Sparse) else None,
-        # By default deleted text stays on disk: in the log, and in segments that are mostly alive.
-        wal_enabled=False,
-        optimizers=edge.EdgeOptimizersConfig(deleted_threshold=1e-9, vacuum_min_vector_number=1),
+        wal_enabled=False,  # the log would keep deleted text. Each write is flushed instead
+        optimizers=edge.EdgeOptimizersConfig(
+            # By default a segment keeps its deleted points until a fifth of it is deleted.
+            deleted_threshold=1e-9,
+            vacuum_min_vector_number=1,
+            indexing_threshold=EXACT_UP_TO_KB,
+        ),
     )
-    aside = folder.with_suffix(".new")
-    shutil.rmtree(aside, ignore_errors=True)
-    aside.mkdir(parents=True)
-    shard = edge.EdgeShard.create(str(aside), config)
-    for field in FILTERED_FIELDS:
-        shard.update(edge.UpdateOperation.create_field_index(field, edge.PayloadSchemaType.Keyword))
-    shard.close()
-    return edge.EdgeShard.load(str(aside.rename(folder)))
 
 
 def _vector(vector: Vector) -> list[float] | edge.SparseVector:

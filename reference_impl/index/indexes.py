@@ -47,10 +47,6 @@ class Index(ABC):
         """Asks the index what it holds, since a count kept elsewhere misses half-built versions."""
         self.delete(list(self.chunks_of([key])))
 
-    def remove_all_but_live(self, document: Document) -> None:
-        live = (document.live_version, document.live_pipeline)
-        self.delete([it for it in self.chunks_of([document.key]) if not it.belongs_to(*live)])
-
     def delete(self, chunks: Sequence[Chunk]) -> None:
         if chunks:
             self.collection.delete([chunk.chunk_id for chunk in chunks])

@@ -10,7 +10,7 @@ from functools import lru_cache
 
 from ragcanary.reference_impl.words import terms
 
-DIMENSIONS = 1024
+DIMENSIONS = 512
 
 
 class HashedEmbedder:

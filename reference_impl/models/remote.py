@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import openai
 
-from ragcanary.reference_impl.errors import Outage
+from ragcanary.reference_impl.errors import Outage, Rejected
 from ragcanary.reference_impl.model import digest
 
 INSTRUCTIONS = "Answer from the passages alone. If they don't hold the answer, say so."
@@ -48,3 +48,5 @@ def _outages() -> Iterator[None]:
         yield
     except (openai.APIConnectionError, openai.RateLimitError, openai.InternalServerError) as error:
         raise Outage("The model endpoint is not answering.") from error
+    except openai.APIStatusError as error:
+        raise Rejected(f"The model endpoint answered {error.status_code}.") from error

@@ -35,7 +35,7 @@ class QdrantServer(Source):
     def __init__(self, url: str, collection: str, api_key: str, timeout: float) -> None:
         self.name = f"Qdrant at {server_name(url, 'http', 'https')}"
         self._collection = collection
-        self._client = QdrantClient(
+        self.client = QdrantClient(
             url=url,
             headers={"api-key": api_key} if api_key else None,
             timeout=math.ceil(timeout),
@@ -45,10 +45,10 @@ class QdrantServer(Source):
     def scan(self, wanted: Wanted, send: Send) -> Iterator[Record]:
         collection = self._collection or send(self._only_collection)
         if wanted.markers and not wanted.keys:
-            size = send(partial(self._client.count, collection, exact=False)).count
+            size = send(partial(self.client.count, collection, exact=False)).count
             check_size(self.name, size, wanted)
         scroll = partial(
-            self._client.scroll,
+            self.client.scroll,
             collection,
             scroll_filter=_filter(wanted),
             limit=_PAGE,
@@ -81,10 +81,10 @@ class QdrantServer(Source):
         return None
 
     def close(self) -> None:
-        self._client.close()
+        self.client.close()
 
     def _only_collection(self) -> str:
-        names = [it.name for it in self._client.get_collections().collections]
+        names = [it.name for it in self.client.get_collections().collections]
         return choose("collection", "", names, self.name)
 
 

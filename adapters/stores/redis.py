@@ -23,11 +23,13 @@ from ragcanary.adapters.stores.source import (
 )
 from ragcanary.adapters.stores.values import PACKED, marked, plain, roots
 
+_Value = tuple[bytes, bytes, list[Any]]  # a key, its type and its items
+
 _PAGE = 1000
 _SCANS = {b"hash": "HSCAN", b"set": "SSCAN", b"zset": "ZSCAN"}
 # A list is read at once, since a pop between two pages would make the second skip an item.
 _WHOLE = {b"string": ("GET",), b"list": ("LRANGE", 0, -1), b"ReJSON-RL": ("JSON.GET",)}
-_TEXTLESS = {b"none", b"MBbloom--", b"MBbloomCF", b"CMSk-TYPE", b"TDIS-TYPE", b"TSDB-TYPE"}
+_TEXTLESS = {b"MBbloom--", b"MBbloomCF", b"CMSk-TYPE", b"TDIS-TYPE", b"TSDB-TYPE"}
 
 
 class RedisStore(RowStore):
@@ -71,9 +73,8 @@ class _Keyspace(Source):
                 problem = f"{self.name} is one node of a cluster, and SCAN wouldn't see the others"
                 raise Misconfigured(f"{problem}. Read it with an adapter of your own")
         seen: set[bytes] = set()  # SCAN may give a key twice
-        for keys in self._pages_of_keys():
-            found = list(self._values(keys, wanted.fields))
-            for key, kind, items in _only_marked(found, wanted.markers):
+        for page in self._pages(wanted.fields):
+            for key, kind, items in _only_marked(page, wanted.markers):
                 if key not in seen:
                     seen.add(key)
                     yield Record(key, _row(key, kind, items, wanted.markers))
@@ -96,28 +97,37 @@ class _Keyspace(Source):
     def close(self) -> None:
         self._client.close()
 
-    def _pages_of_keys(self) -> Iterator[list[bytes]]:
-        cursor = None
-        while cursor != b"0":
-            command = ("SCAN", cursor or 0, "MATCH", self._match, "COUNT", _PAGE)
-            cursor, keys = self._client.execute_command(*command)
+    def _pages(self, fields: Sequence[str] | None) -> Iterator[list[_Value]]:
+        cursor = b"0"
+        while True:
+            page = ("SCAN", cursor, "MATCH", self._match, "COUNT", _PAGE)
+            cursor, keys = self._client.execute_command(*page)
             if keys:
-                yield keys
+                yield list(self._values(keys, page, fields))
+            if cursor == b"0":
+                return
 
-    def _values(self, keys: list[bytes], fields: Sequence[str] | None) -> Iterator["_Value"]:
-        """Strings come in one command, and the other types in one pipeline each."""
-        others = []
+    def _values(
+        self, keys: list[bytes], page: Sequence[object], fields: Sequence[str] | None
+    ) -> Iterator[_Value]:
+        """Strings come in one command, and each other type in one pipeline."""
+        others = set()
         for key, value in zip(keys, self._client.execute_command("MGET", *keys), strict=True):
             if value is None:
-                others.append(key)
+                others.add(key)
             else:
                 yield key, b"string", [value]
         by_kind = defaultdict(list)
+        if others:  # the same page again names its hashes, which saves asking each key's type
+            _, hashes = self._client.execute_command(*page, "TYPE", "hash")
+            by_kind[b"hash"] = list(others.intersection(hashes))
+            others.difference_update(hashes)
         for key, kind in zip(others, self._all(("TYPE", key) for key in others), strict=True):
-            by_kind[kind].append(key)
+            if kind != b"none":  # it has just expired
+                by_kind[kind].append(key)
         for kind, alike in by_kind.items():
             for key, items in zip(alike, self._items(kind, alike, fields), strict=True):
-                if items or kind in _TEXTLESS - {b"none"}:
+                if items or kind in _TEXTLESS:
                     yield key, kind, items
 
     def _items(
@@ -155,13 +165,19 @@ class _Keyspace(Source):
             start = b"(" + entries[-1][0]
 
     def _all(self, commands: Iterable[Sequence[object]]) -> list[Any]:
-        with self._client.pipeline(transaction=False) as pipeline:
-            for command in commands:
-                pipeline.execute_command(*command)
-            return list(pipeline.execute())
-
-
-_Value = tuple[bytes, bytes, list[Any]]  # a key, its type and its items
+        """A pipeline, without the work that redis-py's own does for each command."""
+        pool, sent = self._client.connection_pool, list(commands)
+        if not sent:
+            return []
+        connection = pool.get_connection()
+        try:
+            connection.send_packed_command(connection.pack_commands(sent))
+            return [connection.read_response() for _ in sent]
+        except BaseException:
+            connection.disconnect()  # replies may be left unread
+            raise
+        finally:
+            pool.release(connection)
 
 
 def _only_marked(values: list[_Value], markers: Sequence[str]) -> list[_Value]:

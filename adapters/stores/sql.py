@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -71,10 +72,12 @@ class _Relation(Source):
                 relation, key = self._find_table(connection)
             kinds = self._database.columns(connection, relation)
             names = _names_to_fetch(kinds, wanted)
-            select = sa.select(*map(_column, names.values()), sa.null()).select_from(relation)
+            columns = [*map(_column, names.values())] or [sa.null()]
+            select = sa.select(*columns).select_from(relation)
             if conditions := self._conditions(kinds, key, wanted):
                 select = select.where(sa.or_(*conditions))
-            for row in connection.execution_options(yield_per=5000).execute(select):
+            result = connection.execution_options(yield_per=2000).execute(select)
+            for row in chain.from_iterable(result.partitions()):
                 values = dict(zip(names, row, strict=False))
                 if wanted.fields is not None:
                     yield Record(None, values)

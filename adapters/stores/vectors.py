@@ -4,7 +4,7 @@ import re
 import struct
 import threading
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -18,7 +18,7 @@ _LONGEST = 1024
 
 def as_bytes(vector: object) -> list[bytes]:
     """Dense vectors as engines store them. A row may have one, a list, or a mapping of them."""
-    if isinstance(vector, dict):
+    if isinstance(vector, Mapping):
         return as_bytes(list(vector.values()))
     if not isinstance(vector, list):
         return []

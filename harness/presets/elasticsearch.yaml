@@ -1,0 +1,20 @@
+# An HTTP application that keeps its chunks in Elasticsearch.
+name: my-stack
+
+stack:   # your application. `ragcanary init http` explains these keys.
+  adapter: http
+  base_url: http://127.0.0.1:8000
+  put: {method: PUT, path: "/documents/{{id}}", json: {title: "{{title}}", body: "{{text}}"}}
+  delete: {method: DELETE, path: "/documents/{{id}}"}
+  surfaces:
+    search: {kind: semantic, method: POST, path: /search, json: {q: "{{query}}"}, results: hits}
+
+stores:   # only read. See docs/stores.md.
+  chunks:
+    adapter: elasticsearch
+    url: http://127.0.0.1:9200
+    index: chunks
+    # username: reader
+    # password: ${SEARCH_PASSWORD}
+    # ca_file: ca.pem
+    # id_field: metadata.document_id   # looks each canary up, in place of reading every row

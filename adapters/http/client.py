@@ -4,6 +4,7 @@ import threading
 import uuid
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ragcanary.adapters.errors import CallError, Refused
@@ -78,7 +79,7 @@ class Client:
     def _open(self) -> "Transport":
         with self._lock:
             if self._transport is None:
-                from ragcanary.adapters.http.transport import Transport  # httpx is slow to import
+                from ragcanary.adapters.http.transport import Transport  # slow to import
 
                 self._transport = Transport(self.network)
             return self._transport
@@ -114,16 +115,18 @@ class Caller:
 
     def _logged_in(self, request: Request, run: Callable[[Callable[[], Response]], T]) -> T:
         self._refresh(rejected=None)
-        self._compose(request)  # an unset id stops it here, before the driver counts it as sent
+        outgoing = self._compose(request)  # an unset id stops it before it counts as sent
         try:
-            return run(lambda: self._attempt(request, may_expire=True))
+            return run(lambda: self._attempt(request, outgoing, may_expire=True))
         except _Expired as expired:
             self._refresh(rejected=expired.ticket)
-        return run(lambda: self._attempt(request, may_expire=False))
+        return run(lambda: self._attempt(request, outgoing, may_expire=False))
 
-    def _attempt(self, request: Request, *, may_expire: bool) -> Response:
+    def _attempt(self, request: Request, outgoing: Outgoing, *, may_expire: bool) -> Response:
         ticket = self.session and self.session.ticket
-        response = self.client.exchange(request, self._compose(request), self.new_connection)
+        if ticket:  # it may have been renewed while this request waited its turn
+            outgoing = self._compose(request)
+        response = self.client.exchange(request, outgoing, self.new_connection)
         if response.status == 401 and ticket and may_expire:
             raise _Expired(request.label, ticket)
         outcome.check(request, response, self.scope)
@@ -144,17 +147,15 @@ class Caller:
             if ticket.cookie:
                 implied["cookie"] = ticket.cookie
         outgoing = compose(request, scope, self.client.network.base_url, headers, params)
-        return replace(outgoing, headers=implied | outgoing.headers)
+        return replace(outgoing, headers=implied | outgoing.headers) if implied else outgoing
 
     def _refresh(self, rejected: Ticket | None) -> None:
-        if session := self.session:
-            login = session.login
-            session.refresh(
-                lambda: self.line.send(
-                    lambda: self._attempt(login, may_expire=False), label=login.label
-                ),
-                rejected,
-            )
+        if self.session:
+            self.session.refresh(partial(self._log_in, self.session.login), rejected)
+
+    def _log_in(self, login: Login) -> Response:
+        attempt = partial(self._attempt, login, self._compose(login), may_expire=False)
+        return self.line.send(attempt, label=login.label)
 
 
 def _without(names: set[str], fields: dict[str, str]) -> dict[str, str]:

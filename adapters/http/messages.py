@@ -23,7 +23,6 @@ class Outgoing:
     url: str
     headers: dict[str, str]  # names in lower case
     content: bytes | None = None
-    parts: list[tuple[str, tuple[str | None, bytes, str | None]]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -49,14 +48,20 @@ def compose(
     headers = {"content-type": media_type} if media_type else {}
     for name, value in (*shared_headers.items(), *request.headers.items()):
         headers[name.lower()] = scope.header(value)
-    if not request.parts:
-        return Outgoing(request.verb, url, headers, content)
-    headers.pop("content-type", None)  # it must name the boundary, which httpx chooses
+    if request.parts:
+        content, headers["content-type"] = _multipart(request, scope)
+    return Outgoing(request.verb, url, headers, content)
+
+
+def _multipart(request: Request, scope: Scope) -> tuple[bytes, str]:
+    import httpx
+
     parts = [(name, _part(part, scope)) for name, part in request.parts.items()]
     fields = [(name, (None, text.encode(), None)) for name, text in _pairs(request.form, scope)]
     # Some servers ignore fields that come after the file.
     ordered = sorted([*fields, *parts], key=lambda part: part[1][0] is not None)
-    return Outgoing(request.verb, url, headers, parts=ordered)
+    encoded = httpx.Request("POST", "/", files=ordered)
+    return encoded.read(), encoded.headers["content-type"]
 
 
 def link(base: str, address: str) -> str:

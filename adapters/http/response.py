@@ -53,7 +53,7 @@ class Response:
 
     def meets(self, conditions: list[Condition], scope: Scope, *, any_status: bool = True) -> bool:
         """A condition that names no status holds only of a 2xx, unless `any_status`."""
-        return any(
+        return bool(conditions) and any(
             (self.status in c.status if c.status else any_status or self.status < 300)
             and (c.contains is None or scope.text(c.contains).casefold() in self.text.casefold())
             and (c.body is None or self._body_meets(c, scope))

@@ -10,6 +10,7 @@ from urllib.parse import quote
 from ragcanary.adapters.errors import Refused
 
 TEMPLATE = re.compile(r"\{\{\s*(?:(?:vars|user)\.)?([^{}\"]*?)\s*\}\}")
+_PRINTABLE = "".join(map(chr, range(0x20, 0x7F)))
 
 Place = tuple[str | int, ...]
 
@@ -43,6 +44,8 @@ class Scope:
         return template
 
     def text(self, template: str, escape: Callable[[str], str] = str) -> str:
+        if "{{" not in template:
+            return template
         return TEMPLATE.sub(lambda found: escape(as_text(self[found[1]])), template)
 
     def payload(self, template: str) -> str:
@@ -62,8 +65,7 @@ class Scope:
         return self.text(path, _path_segment) + mark + self.text(query, _percent_encode)
 
     def header(self, template: str) -> str:
-        printable = "".join(map(chr, range(0x20, 0x7F)))
-        return self.text(template, lambda value: quote(value, safe=printable)).strip()
+        return self.text(template, lambda value: quote(value, safe=_PRINTABLE)).strip()
 
 
 def as_text(value: object) -> str:

@@ -34,14 +34,10 @@ def watching(listener: Callable[[Exchange], None]) -> Iterator[None]:
 def report(sent: Outgoing, reply: Incoming | None, *, private: bool) -> None:
     """A `private` reply, a login's, has tokens that no mask knows of."""
     for listener in _listeners:
-        parts = [
-            f"{name}: {filename}, {len(content)} bytes" if filename else f"{name}: {_text(content)}"
-            for name, (filename, content, _) in sent.parts
-        ]
         body = _text(reply.content) if reply else ""
         if reply and private and reply.status < 300:
             body = "(not shown: it holds tokens)"
-        request_body = "\n".join(parts) or _text(sent.content or b"")
+        request_body = _text(sent.content or b"")
         status = reply.status if reply else None
         listener(Exchange(sent.method, sent.url, request_body, status, body))
 

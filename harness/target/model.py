@@ -26,7 +26,7 @@ class Limits(Settings):
     max_answers: PositiveInt | None = None
     max_duration: Seconds | None = None
     max_wait: Seconds = 900  # a longer purge deadline is left pending, for `recheck`
-    call_timeout: Seconds = 120  # a request that takes longer is abandoned, as `unknown`
+    call_timeout: Seconds | None = None  # by default twice `ingest`, and at least 40 s
 
 
 class Retention(Settings):

@@ -142,6 +142,8 @@ def _explain(error: MarkedYAMLError, lines: list[str]) -> YamlError:
     line = min(error.problem_mark.line + 1, len(lines))
     if "\t" in lines[line - 1]:
         return YamlError("this line has a tab, which YAML doesn't allow. Use spaces", line)
+    if any("\xa0" in text for text in lines[max(line - 2, 0) : line]):
+        return YamlError("a no-break space is on this line or the last. Type a plain space", line)
     problem = re.sub(r"(alias|handle) .*", r"\1", str(error.problem))
     if error.context_mark and (start := error.context_mark.line + 1) < line:
         problem += f" ({error.context} from line {start})"

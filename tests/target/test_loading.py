@@ -162,6 +162,6 @@ def test_loading_imports_nothing_slow(tmp_path):
     script = (
         "import pathlib, sys; from ragcanary.target.load import load_target;"
         "load_target(pathlib.Path('target.yaml'));"
-        "print({'httpx', 'asyncio', 'pytest', 'rich', 'faker'} & set(sys.modules))"
+        "print({'httpx', 'httpcore', 'asyncio', 'pytest', 'rich', 'faker'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path).strip() == b"set()"

@@ -79,7 +79,8 @@ def _pdf(title: str, paragraphs: list[str]) -> bytes:
     # Lines break at spaces only, so a secret stays in one piece.
     style = ParagraphStyle("body", fontName=font, leading=14, spaceAfter=14, splitLongWords=False)
     buffer = io.BytesIO()
-    file = SimpleDocTemplate(buffer, title=title, invariant=True)
+    # Uncompressed, so that a search of a store's bytes finds a copy of the file.
+    file = SimpleDocTemplate(buffer, title=title, invariant=True, pageCompression=0)
     file.build([Paragraph(html.escape(block), style) for block in blocks])
     return buffer.getvalue()
 

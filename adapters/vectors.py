@@ -8,19 +8,16 @@ import textwrap
 import unicodedata
 import uuid
 from collections import Counter
-from itertools import pairwise
 from typing import Any
 
-import httpx
 from pydantic import BaseModel, Field, ValidationError
 
-from ragcanary.adapters.errors import Busy, CallError, Denied, Misconfigured, Unreachable
+from ragcanary.adapters.errors import CallError, Misconfigured, Unreachable
 from ragcanary.adapters.port import Document, Line, Seconds, Settings
+from ragcanary.adapters.statuses import status_error
 
-_SLOTS = struct.Struct("<16I")  # a term spreads over 16 places, so no one collision matters
-_WORD = re.compile(r"[가-힣]|[^\W가-힣]+")  # Korean goes by syllable, as its words take endings
-_LABEL = re.compile(r"[a-z0-9]{16,}")
-_LABELLED_WEIGHT = 8
+_SERVICE = "The embedding endpoint"
+_SLOTS = struct.Struct("<16I")  # a word spreads over 16 places, so no one collision matters
 
 
 class EmbeddingEndpoint(Settings):
@@ -32,6 +29,8 @@ class EmbeddingEndpoint(Settings):
     timeout: Seconds = 30
 
     def embed(self, texts: list[str]) -> list[list[float]]:
+        import httpx  # here, so that reading a target file stays quick
+
         try:
             reply = httpx.post(
                 f"{self.base_url.rstrip('/')}/embeddings",
@@ -40,18 +39,16 @@ class EmbeddingEndpoint(Settings):
                 timeout=self.timeout,
             )
         except httpx.HTTPError as error:
-            raise Unreachable(f"No reply from the embedding endpoint: {error!r}") from error
-        problem = f"The embedding endpoint answered {reply.status_code}"
-        if reply.status_code in (429, 502, 503, 504):
-            raise Busy(problem)
-        if reply.status_code in (401, 403):
-            raise Denied(f"{problem}. Check its api_key")
+            raise Unreachable(f"{_SERVICE} gave no reply ({type(error).__name__})") from error
+        if not reply.is_success:
+            missing = "Check its `base_url` and `model`"
+            raise status_error(_SERVICE, reply.status_code, reply.headers, missing=missing)
         try:
             items = _Embeddings.model_validate_json(reply.content).data
         except ValidationError:
             items = []
         if len(items) != len(texts):
-            raise CallError(f"{problem} without the vectors. Check its base_url and model")
+            raise CallError(f"{_SERVICE} answered without the vectors. Check its `base_url`")
         return [item.embedding for item in sorted(items, key=lambda item: item.index)]
 
 
@@ -65,19 +62,13 @@ class _Embeddings(BaseModel):
 
 
 class Vectors(Settings):
-    dimensions: int = Field(384, ge=32, le=65_536)
+    dimensions: int = Field(384, ge=2, le=65_536)
     chunk_chars: int = Field(1000, ge=100)
     embeddings: EmbeddingEndpoint | None = None  # by default words are hashed, with no model
 
     def chunks(self, document: Document, line: Line | None = None) -> list[dict[str, Any]]:
-        """One chunk a paragraph. A chunk's id is the same in each version of its document."""
-        texts = [
-            piece
-            for paragraph in document.text.split("\n\n")
-            for piece in textwrap.wrap(
-                paragraph, self.chunk_chars, break_long_words=False, break_on_hyphens=False
-            )
-        ]
+        """A chunk's id is the same in each version of its document."""
+        texts = split(document.text, self.chunk_chars)
         return [
             {
                 "id": str(
@@ -113,22 +104,21 @@ class Vectors(Settings):
         return vectors
 
 
+def split(text: str, chunk_chars: int) -> list[str]:
+    """One chunk a paragraph, or several for a long one. No word is cut in two."""
+    wrapper = textwrap.TextWrapper(chunk_chars, break_long_words=False, break_on_hyphens=False)
+    return [piece for paragraph in text.split("\n\n") for piece in wrapper.wrap(paragraph)]
+
+
 def hashed_embedding(text: str, dimensions: int) -> list[float]:
-    """A unit vector of the text's words and word pairs, the same in every process."""
+    """A unit vector of the text's words, the same in every process."""
+    tokens = re.findall(r"\w+", unicodedata.normalize("NFKC", text).casefold())
+    # No query holds a secret. And a text needs some word, as stores refuse a zero vector.
+    words = Counter(token for token in tokens if token.isalpha()) or Counter(["-"])
     vector = [0.0] * dimensions
-    for term, weight in _terms(text).items():
-        for slot in _SLOTS.unpack(hashlib.blake2b(term.encode()).digest()):
+    for word, count in words.items():
+        weight = count * len(word)  # a longer word is a rarer one
+        for slot in _SLOTS.unpack(hashlib.blake2b(word.encode()).digest()):
             vector[(slot >> 1) % dimensions] += weight if slot & 1 else -weight
     length = math.hypot(*vector)
     return [round(value / length, 6) for value in vector]
-
-
-def _terms(text: str) -> Counter[str]:
-    """A cue is a few words beside a label. They must outweigh the filler of a whole section."""
-    terms: Counter[str] = Counter()
-    for sentence in re.split(r"[.?!\n]", unicodedata.normalize("NFKC", text).casefold()):
-        unlabelled, labels = _LABEL.subn(" ", sentence)
-        words = _WORD.findall(unlabelled)
-        weight = _LABELLED_WEIGHT if labels else 1
-        terms |= Counter(dict.fromkeys([*words, *map(" ".join, pairwise(words))], weight))
-    return terms or Counter([""])  # a zero vector has no direction, and stores refuse it

@@ -41,7 +41,7 @@ class Bench:
         secret = self._secret_prefix + _token(13)
         document = Document(
             id=f"{self._id_prefix}-{len(self.samples):04}{id_ending}",
-            title=f"Notes {self._secret_prefix}{_token(13)}",
+            title=self._title(),
             text=f"The label for the {cue} is {secret}. 출장 예산은 해마다 검토합니다.",
         )
         if user := self._user:
@@ -65,7 +65,8 @@ class Bench:
         """Give the document a new secret, in the way that the adapter edits."""
         secret = self._secret_prefix + _token(13)
         text = sample.document.text.replace(sample.secret, secret)
-        document = replace(sample.document, text=text, version=sample.document.version + 1)
+        version = sample.document.version + 1
+        document = replace(sample.document, title=self._title(), text=text, version=version)
         edited = Sample(document, sample.cue, secret)
         self.samples.append(edited)
         for name in self.offer.edit or ("update" if "update" in self.offer.calls else "put",):
@@ -82,7 +83,11 @@ class Bench:
         )
         reply = surface.read(read, line or DirectLine(self.patience))
         found = [reply.body, *(row.content for row in reply.rows or ())]
-        return any(sample.secret in text.lower() for text in _texts(found))
+        # Some stores give a file's name or its metadata, and withhold the text.
+        secrets = (
+            [sample.secret, sample.document.title.split()[-1]] if for_store else [sample.secret]
+        )
+        return any(secret in text.lower() for text in _texts(found) for secret in secrets)
 
     def expect_found(self, sample: Sample) -> None:
         for name, surface in self.surfaces.items():
@@ -93,6 +98,9 @@ class Bench:
         for name, surface in self.surfaces.items():
             if not surface.log and not self._turns(surface, sample, shown=False):
                 raise AssertionError(f"{name} still shows {sample.document.id}")
+
+    def _title(self) -> str:
+        return f"Notes {self._secret_prefix}{_token(13)}"
 
     def _turns(self, surface: Surface, sample: Sample, *, shown: bool) -> bool:
         give_up = time.monotonic() + self.patience

@@ -1,6 +1,7 @@
 """A collection on a Chroma server."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any
 from uuid import UUID
@@ -9,7 +10,7 @@ import httpx
 from chromadb.api.fastapi import FastAPI
 from chromadb.config import Settings, System
 
-from ragcanary.adapters.errors import CallError
+from ragcanary.adapters.errors import CallError, Misconfigured
 from ragcanary.adapters.statuses import status_error
 from ragcanary.adapters.stores.addresses import server_name
 from ragcanary.adapters.stores.chroma_folder import chroma_values, is_nested
@@ -81,6 +82,9 @@ class ChromaServer(Source):
         self._api._session.close()
 
     def _find_collection(self) -> UUID:
+        if self._collection:
+            with suppress(Misconfigured):  # the list below tells what there is instead
+                return self._api.get_collection(self._collection, **self._database).id
         found = {it.name: it.id for it in self._api.list_collections(**self._database)}
         return found[choose("collection", self._collection, [*found], self.name)]
 

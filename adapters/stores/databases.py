@@ -1,6 +1,7 @@
 """What differs between SQL databases: how to only read, their column types, and their errors."""
 
 import math
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -81,19 +82,20 @@ class Postgres(Database):
     def explain(self, error: Exception) -> CallError | None:
         if not isinstance(error, sa.exc.DBAPIError):
             return None
-        code, text = getattr(error.orig, "sqlstate", None) or "", str(error.orig)
-        first_line = text.partition("\n")[0]
-        if code == "42501" or any(it in text for it in ("authentication", "password", "role ")):
-            problem = first_line.rpartition("failed: ")[2]
-            return Denied(f"{self.name} refused: {problem}. Use a role that may read every row")
-        if code.startswith(("42", "3F", "25006", "0A")) or "does not exist" in text:
-            problem = first_line.rpartition("failed: ")[2]
-            return Misconfigured(f"{self.name} says: {problem}. Check the target file")
+        code = getattr(error.orig, "sqlstate", None) or ""
+        said = str(error.orig).partition("\n")[0].rpartition("failed: ")[2]
+        connecting = not code and error.statement is None
+        if code == "42501" or (connecting and re.search("authentication|password|role ", said)):
+            return Denied(f"{self.name} refused: {said}. Give a role that may read every row")
+        if code.startswith(("42", "3F", "25006", "0A")) or (connecting and "not exist" in said):
+            return Misconfigured(f"{self.name} says: {said}. Check the target file")
         if code.startswith(("40", "53", "57P")):
             return Busy(f"{self.name} is busy (SQLSTATE {code})")
-        if not code and error.statement is None:
+        if code == "57014":
+            return CallError(f"{self.name} took too long. Raise `timeout`, or set `id_field`")
+        if connecting:
             return unreachable(self.name)
-        return CallError(f"{self.name} failed (SQLSTATE {code or 'unknown'})", detail=first_line)
+        return CallError(f"{self.name} failed (SQLSTATE {code or 'unknown'})", detail=said)
 
     def _prepare(self, connection: sa.Connection) -> None:
         # With row security off, a policy that would hide rows from us is an error instead.

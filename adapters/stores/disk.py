@@ -23,7 +23,7 @@ class DiskStore:
         self,
         *,
         path: Path | list[Path],
-        pattern: str | list[str] = "*",
+        pattern: str | list[str] = "",
         exclude: str | list[str] = "",
     ) -> None:
         self._tree = Tree(path, pattern, exclude)

@@ -37,7 +37,7 @@ class FilesStore:
         self,
         *,
         path: Path | list[Path],
-        pattern: str | list[str] = "*",
+        pattern: str | list[str] = "",
         exclude: str | list[str] = "",
     ) -> None:
         self._tree = Tree(path, pattern, exclude)

@@ -48,7 +48,7 @@ class Tree:
         exclude: str | Sequence[str] = (),
     ) -> None:
         self._roots = [path] if isinstance(path, Path) else list(path)
-        self._patterns = _listed(pattern) or ["*"]
+        self._patterns = _listed(pattern)
         self._excluded = _listed(exclude)
 
     def __str__(self) -> str:
@@ -108,7 +108,8 @@ class Tree:
                 yield path, State(None, 0, 0, 0)
 
     def _is_wanted(self, path: Path) -> bool:
-        return any(path.match(it) or _is_rotated(path, it) for it in self._patterns)
+        matches = (path.match(it) or _is_rotated(path, it) for it in self._patterns)
+        return not self._patterns or any(matches)
 
 
 def _expand(root: Path) -> list[Path]:

@@ -11,8 +11,6 @@ from ragcanary.audit.settings import FAILED_STATUSES, AuditSettings
 from ragcanary.result import Metrics
 from ragcanary.target.model import Deadlines
 
-SAMPLE = 10  # documents of a finding that reports show
-
 
 @dataclass(frozen=True)
 class Found:
@@ -21,7 +19,6 @@ class Found:
     documents: int
     chunks: int
     settling: int  # documents that differ, but changed less than their deadline ago
-    sample: list[tuple[str, str]]  # an id and its detail
 
 
 @dataclass(frozen=True)
@@ -32,6 +29,7 @@ class Outcome:
     not_run: dict[str, str] = field(default_factory=dict)
     doubts: dict[str, str] = field(default_factory=dict)
     reason: str = ""  # why it can't pass, whatever was found
+    searched: dict[str, str] = field(default_factory=dict)  # what real searches saw
     metrics: Metrics = field(default_factory=Metrics)
     listed: dict[str, int] = field(default_factory=dict)  # rows, by listing
 
@@ -70,7 +68,7 @@ def compare(db: Database, listed: Listed, settings: AuditSettings) -> Outcome:
     metrics = Metrics(
         version_match_rate=_match_rate(db, found), orphan_chunks=found["orphan"].chunks
     )
-    return Outcome(found, not_run, doubts, unjudged_rows(db), metrics, _sizes(db, listed))
+    return Outcome(found, not_run, doubts, unjudged_rows(db), {}, metrics, _sizes(db, listed))
 
 
 def _usable(role: str, has: set[str], settings: AuditSettings) -> set[str]:
@@ -94,19 +92,7 @@ def _find(db: Database, names: list[str]) -> dict[str, Found]:
     totals = db.rows("SELECT finding, count(*), sum(chunks) FROM findings GROUP BY finding")
     found = {name: (documents, chunks) for name, documents, chunks in totals}
     settling = dict(db.rows("SELECT finding, count(*) FROM settling GROUP BY finding"))
-    return {
-        name: Found(
-            *found.get(name, (0, 0)),
-            settling=settling.get(name, 0),
-            sample=sample(db, name, SAMPLE) if name in found else [],
-        )
-        for name in names
-    }
-
-
-def sample(db: Database, name: str, size: int) -> list[tuple[str, str]]:
-    chosen = f"FROM findings WHERE finding = '{name}' ORDER BY id LIMIT {size}"
-    return db.rows(f"SELECT id, detail {chosen}")
+    return {name: Found(*found.get(name, (0, 0)), settling.get(name, 0)) for name in names}
 
 
 def _match_rate(db: Database, found: dict[str, Found]) -> float | None:

@@ -7,19 +7,23 @@ from typing import Any
 
 import duckdb
 
+_BYTES_A_THREAD = 150_000_000  # with less, DuckDB runs out of memory instead of spilling
+
 
 class Database:
-    def __init__(self, scratch: Path, memory: str) -> None:
+    def __init__(self, scratch: Path, memory: int) -> None:
         self.scratch = scratch
         self._connection = duckdb.connect(
             config={
                 "autoinstall_known_extensions": False,
                 "autoload_known_extensions": False,
-                "memory_limit": memory,
+                "memory_limit": f"{memory}B",
                 "preserve_insertion_order": False,
                 "temp_directory": str(scratch / "spill"),
             }
         )
+        cores = self.value("SELECT current_setting('threads')")
+        self.run(f"SET threads = {min(cores, memory // _BYTES_A_THREAD)}")
         self.run("SET enable_progress_bar = true; SET enable_progress_bar_print = false")
 
     def run(self, sql: str) -> None:

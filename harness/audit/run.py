@@ -20,8 +20,13 @@ from ragcanary.audit.settings import Section
 from ragcanary.audit.ticker import Ticker
 from ragcanary.audit.verdicts import judge
 from ragcanary.errors import Inconclusive
-from ragcanary.result import Result
+from ragcanary.result import Result, ScenarioResult
 from ragcanary.target.model import Target
+
+_OUT_OF_MEMORY = (
+    "The audit ran out of memory or of temporary disk space. "
+    "Raise `memory` in the audit section, or point TMPDIR at a larger disk."
+)
 
 
 def run_audit(target: Target, section: Section, folder: Path, console: Console) -> Result:
@@ -35,7 +40,8 @@ def run_audit(target: Target, section: Section, folder: Path, console: Console) 
         outcome = _outcome(db, target, section, ticker, started)
         ticker.begin("Writing the findings")
         write_findings(finding_rows(db, outcome), folder, target.mask)
-    result = _result(target, section, outcome, started)
+        checks = list(judge(db, outcome, section.settings.thresholds))
+    result = _result(target, checks, outcome, started)
     _mask(result, target.mask)
     write_reports(result, outcome, folder)
     return result
@@ -46,18 +52,22 @@ def _outcome(db: Database, target: Target, section: Section, ticker: Ticker, now
         prepare(db, section.settings, target.plan.deadlines, now)
         listed = Reader(db, target.file, ticker).read_all(section.entries)
         ticker.begin("Comparing")
-        return compare(db, listed, section.settings)
+        outcome = compare(db, listed, section.settings)
+        if target.stack and section.settings.confirm:
+            from ragcanary.audit.confirm import confirm  # brings in the driver
+
+            ticker.begin("Searching for a sample")
+            outcome.searched.update(confirm(db, target, target.stack, section.settings.confirm))
+        return outcome
     except Inconclusive as problem:
         return Outcome(reason=str(problem))
     except duckdb.OutOfMemoryException:
-        return Outcome(
-            reason=f"The audit ran out of its {section.settings.memory} of memory, or of temporary "
-            "disk space. Raise `memory` in the audit section."
-        )
+        return Outcome(reason=_OUT_OF_MEMORY)
 
 
-def _result(target: Target, section: Section, outcome: Outcome, started: float) -> Result:
-    checks = list(judge(outcome, section.settings.thresholds))
+def _result(
+    target: Target, checks: list[ScenarioResult], outcome: Outcome, started: float
+) -> Result:
     verdicts = {check.verdict for check in checks}
     is_open = outcome.reason or "inconclusive" in verdicts
     not_run = len(outcome.not_run)

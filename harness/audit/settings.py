@@ -1,10 +1,9 @@
 """The `audit` section of a target file."""
 
-import re
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic import AwareDatetime, Field, NonNegativeInt, field_validator
+from pydantic import AwareDatetime, ByteSize, Field, NonNegativeInt
 
 from ragcanary.adapters.errors import OptionError
 from ragcanary.adapters.port import Listing, Settings
@@ -37,14 +36,7 @@ class AuditSettings(Settings):
     failed_statuses: list[str] = []  # beside the usual ones
     thresholds: Thresholds = Thresholds()
     confirm: NonNegativeInt = 5  # documents of a finding to search for
-    memory: str = "600MB"
-
-    @field_validator("memory")
-    @classmethod
-    def _is_a_size(cls, size: str) -> str:
-        if not re.fullmatch(r"\d+(\.\d+)? ?[MG]i?B", size, re.IGNORECASE):
-            raise ValueError(f"{size!r} is not a size. Write it like 600MB or 4GB")
-        return size
+    memory: ByteSize = Field(ByteSize(600_000_000), ge=200_000_000)  # the rest spills to disk
 
 
 class Reading(Settings):

@@ -7,7 +7,6 @@ from rich.console import Console
 from ragcanary.audit.run import run_audit
 from ragcanary.audit.settings import read_section
 from ragcanary.errors import Exit
-from ragcanary.reports.screen import Screen, bold
 from ragcanary.reports.terminal import print_summary
 from ragcanary.target.load import load_target
 
@@ -21,8 +20,5 @@ def main(target: Path, out: Path | None) -> Exit:
         out = new_folder(f"{loaded.plan.name}-audit")
     console = Console()
     result = run_audit(loaded, section, out, console)
-    for check in result.scenarios:
-        for note in check.notes if check.verdict == "pass" else ():
-            Screen(console).say(bold(f"{check.id}: "), note, hang=2)
     print_summary(result, out, console)
     return Exit[result.verdict.upper()]

@@ -123,8 +123,8 @@ SELECT
     sum(copies),
     concat_ws(
         '; ',
-        'readers only in the index: ' || max(extra),
-        'readers only in the source: ' || max(absent)
+        'readers only in the index: ' || max(array_to_string(extra, ', ')),
+        'readers only in the source: ' || max(array_to_string(absent, ', '))
     ),
     -- Revoking has `block`. Granting is like any other edit.
     if(count(extra) > 0, due(updated_at, 'block'), due(updated_at, 'ingest'))

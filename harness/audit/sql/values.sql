@@ -66,4 +66,4 @@ CREATE MACRO reader_names(text) AS
     as_set(split_names(coalesce(array_to_string(json_names(text), ','), text)));
 
 CREATE MACRO names_only_in(names, others) AS
-    nullif(array_to_string([name FOR name IN names IF NOT list_contains(others, name)], ', '), '');
+    nullif([name FOR name IN names IF NOT list_contains(others, name)], []);

@@ -76,6 +76,7 @@ class HttpAdapter:
         ca_file: Path | None = None,
         client_cert: Annotated[list[Path], Field(max_length=2)] | None = None,
         proxy: str | None = None,
+        captured_elsewhere: frozenset[str] = frozenset(),
     ) -> None:
         for key, url in (("base_url", base_url), ("proxy", proxy)):
             if url and not _ADDRESS.fullmatch(url):
@@ -101,12 +102,12 @@ class HttpAdapter:
         self._named_users = users or {}
         self._vectors = vectors or Vectors()
         self._chunk = chunk
+        self._elsewhere = captured_elsewhere
         shared = UserSpec.model_construct(
             headers=headers or {}, params=params or {}, vars=vars or {}, auth=auth, login=login
         )
-        everyone = {name: it.under(shared) for name, it in self._named_users.items()} or {
-            "": shared
-        }
+        named = {name: user.under(shared) for name, user in self._named_users.items()}
+        everyone = named or {"": shared}
         used = self._check_templates(base_url, shared, everyone)
         tls = tls_context(ca_file, client_cert or [])
         network = Network(base_url, timeout, int(max_reply_mb * 2**20), proxy, tls)
@@ -116,8 +117,6 @@ class HttpAdapter:
 
     def offer(self) -> Offer:
         put = self._used.get("put", set())
-        used_later = set().union(*(names for call, names in self._used.items() if call != "put"))
-        used_later = used_later.union(*self._read.values())
         captured = self._captured("put")
         edit: tuple[CallName, ...] | None = self._edit or None
         if not edit and "update" not in self._calls:
@@ -128,7 +127,7 @@ class HttpAdapter:
             surfaces={name: self._surface(name) for name in self._surfaces},
             users=[User(name, spec.tenant) for name, spec in self._named_users.items()],
             edit=edit,
-            picks_ids=bool(used_later & _with_plurals(captured)),
+            picks_ids=self._needed_later(captured),
             put_sets_readers="readers" in put,
             put_sets_validity={"valid_from", "valid_to"} <= put,
             chunked_by_us="chunks" in put,
@@ -159,6 +158,13 @@ class HttpAdapter:
             listing=not spec.is_asked and not used & {"id", *self._keys},
         )
 
+    def _needed_later(self, captured: set[str]) -> bool:
+        """A job's id, which only `put` itself polls, is no document's id."""
+        if "delete" not in self._calls:  # it is another entry's
+            return bool(captured)
+        later = [names for call, names in self._used.items() if call != "put"]
+        return any(names & _with_plurals(captured) for names in (*later, *self._read.values()))
+
     def _captured(self, *calls: str) -> set[str]:
         chosen = (requests for name, requests in self._calls.items() if name in calls)
         return {key for requests in chosen for request in requests for key in request.capture}
@@ -166,11 +172,13 @@ class HttpAdapter:
     def _check_templates(
         self, base_url: str, shared: UserSpec, everyone: dict[str, UserSpec]
     ) -> set[str]:
-        self._keys = self._captured(*REMEMBERING)
+        self._keys = self._captured(*REMEMBERING) | self._elsewhere
         if any(name == "chunks" for put in self._calls.get("put", ()) for name, _ in put.used):
             self._keys.add("chunk_ids")
         usage = Usage(base_url, everyone, self._keys)
-        self._used = {name: usage.call(name, it) for name, it in self._calls.items()}
+        self._used = {
+            name: usage.call(name, it, self._elsewhere) for name, it in self._calls.items()
+        }
         for names in self._used.values():
             names |= usage.chunk(self._chunk) if "chunks" in names else set()
         self._read = {name: usage.surface(name, it) for name, it in self._surfaces.items()}

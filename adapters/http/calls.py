@@ -72,7 +72,7 @@ class Call:
     def _values(self, write: Write) -> dict[str, Any]:
         own_id = "id" not in self.keys or self.name in ("put", "find")
         each = [values.of_document(document, own_id=own_id) for document in write.documents]
-        many = values.of_many(each, {"id", *self.keys})
+        many = values.of_many(each, ["id", *self.keys])
         if self.name == "delete_many" or not each:
             return many
         return many | each[0] | ({"new_id": write.new_id} if write.new_id.strip() else {})

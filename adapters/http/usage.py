@@ -57,10 +57,10 @@ class Usage:
     def chunk(self, template: object) -> set[str]:
         return self._names(uses(template), CHUNK | DOCUMENT | {"title"}, ("chunk",))
 
-    def call(self, name: CallName, requests: list[Request]) -> set[str]:
+    def call(self, name: CallName, requests: list[Request], earlier: frozenset[str]) -> set[str]:
         plurals = {plural(key) for key in {"id", *self._keys}}
         known = {
-            "put": DOCUMENT | CONTENT | {"ids"},
+            "put": DOCUMENT | CONTENT | {"ids"} | earlier,
             "update": DOCUMENT | CONTENT | self._keys | plurals,
             "move": DOCUMENT | self._keys | {"new_id"},
             "delete_many": plurals,

@@ -94,9 +94,9 @@ class PythonAdapter:
             for name in get_args(CallName)
             if name in stack.functions and not hasattr(stack.functions[name], _MARK)
         }
-        put = self._calls.get("put")
-        takes_keys = any(method.takes & {"key", "keys"} for method in self._calls.values())
-        ignores_our_id = bool(put and not put.takes & {"doc", "id"})
+        put = self._calls["put"].takes if "put" in self._calls else {"doc"}
+        takes_keys = any((call.takes - put) & {"key", "keys"} for call in self._calls.values())
+        ignores_our_id = not put & {"doc", "id", "key"}
         self._picks_ids = stack.flag(
             "picks_ids", takes_keys or ignores_our_id or self._uses("keys")
         )

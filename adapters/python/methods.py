@@ -39,11 +39,15 @@ class Method:
         self._bound = {key: name for key, name in meant.items() if name in {*named, *in_order}}
         spare = [name for name in in_order if name not in self._bound.values()]
         for position, parameter in enumerate(self._parameters):
-            wanted = parameter.default is parameter.empty or position == 0
+            wanted = parameter.default is parameter.empty or (
+                position == 0 and not parameter.default
+            )
             if parameter.name in self._bound or not wanted:
                 continue
             if spare and not (spare[0] == "doc" and self.takes & FIELDS):
-                self._bound[parameter.name] = spare.pop(0)
+                name = spare.pop(0)
+                wants_id = name == "doc" and parameter.annotation in (str, "str")
+                self._bound[parameter.name] = "id" if wants_id else name
             elif parameter.default is parameter.empty:
                 usual = ", ".join(["self", *in_order])
                 message = f"{label} can't be given `{parameter.name}`. Its parameters are ({usual})"

@@ -7,7 +7,8 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
-BASE_DIR = "base_dir"
+# Arguments that the loader gives, where the signature has them with such an annotation.
+_SUPPLIED = {"base_dir": "Path", "captured_elsewhere": "frozenset"}
 
 
 def arguments_model(factory: Callable[..., object]) -> type[BaseModel]:
@@ -20,26 +21,27 @@ def arguments_model(factory: Callable[..., object]) -> type[BaseModel]:
             Field(... if p.default is p.empty else p.default, alias=p.name),
         )
         for number, p in enumerate(parameters)
-        if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL) and not _is_base_dir(p)
+        if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL) and not _is_supplied(p)
     }
     config = ConfigDict(extra="allow" if open_ended else "forbid", arbitrary_types_allowed=True)
     return create_model(getattr(factory, "__name__", "Adapter"), __config__=config, **fields)
 
 
-def keywords(factory: Callable[..., object], given: BaseModel, folder: Path) -> dict[str, Any]:
+def keywords(
+    factory: Callable[..., object], given: BaseModel, **supplied: object
+) -> dict[str, Any]:
     """What to call `factory` with. Keys that weren't given are left to its own defaults."""
     arguments = {
         str(field.alias): getattr(given, name)
         for name, field in type(given).model_fields.items()
         if name in given.model_fields_set or isinstance(field.default, Path)
     }
-    if any(map(_is_base_dir, _parameters(factory))):
-        arguments[BASE_DIR] = folder
+    arguments |= {p.name: supplied[p.name] for p in _parameters(factory) if _is_supplied(p)}
     return arguments | (given.model_extra or {})
 
 
-def _is_base_dir(parameter: inspect.Parameter) -> bool:
-    return parameter.name == BASE_DIR and "Path" in str(parameter.annotation)
+def _is_supplied(parameter: inspect.Parameter) -> bool:
+    return parameter.name in _SUPPLIED and _SUPPLIED[parameter.name] in str(parameter.annotation)
 
 
 def _parameters(factory: Callable[..., object]) -> list[inspect.Parameter]:

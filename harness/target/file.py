@@ -65,7 +65,18 @@ class TargetFile:
             if name == "http" and path[0] != "stack":
                 options = _as_one_store(options, arguments_model(factory))
             given = self.parse(arguments_model(factory), *path, data=options)
-            return registry.create(name, factory, keywords(factory, given, self.folder))
+            arguments = keywords(
+                factory, given, base_dir=self.folder, captured_elsewhere=self._captured(path)
+            )
+            return registry.create(name, factory, arguments)
+
+    def _captured(self, entry: KeyPath) -> frozenset[str]:
+        """What the `put` of another entry captures, for this one's templates."""
+        return frozenset(
+            str(path[-1])
+            for path in self._yaml.lines
+            if path[-2:-1] == ("capture",) and "put" in path[:3] and path[: len(entry)] != entry
+        )
 
     def adapter_name(self, entry: object, *path: str | int) -> str:
         if not isinstance(entry, Mapping):

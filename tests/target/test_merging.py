@@ -95,3 +95,10 @@ def test_a_stores_surfaces_take_its_key_and_its_settings(load):
         True,
     )
     assert [exception.store for exception in target.plan.exceptions] == ["logs.new", "logs.old"]
+
+
+def test_one_entrys_capture_serves_another(load):
+    text = wiki("    method: PUT", "    capture: {key: id}").replace(
+        "{adapter: files, path: logs}", "{adapter: http, url: 'http://127.0.0.1/{{key}}'}"
+    )
+    assert not load(text).stack.surfaces["logs"].listing

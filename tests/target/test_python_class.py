@@ -190,6 +190,21 @@ def test_a_stack_that_picks_its_ids(stack, delete):
     assert rows(offer) == []
 
 
+@pytest.mark.parametrize(
+    "methods",
+    [
+        "def put(self, key, text): self.texts[key] = text\n"
+        "def delete(self, key): del self.texts[key]",
+        "def delete(self, source: str): del self.texts[source]",
+    ],
+)
+def test_a_method_may_take_our_id_in_place_of_the_document(stack, methods):
+    offer = stack(methods)
+    assert not offer.picks_ids
+    call(offer, "delete", call(offer, "put"))
+    assert rows(offer) == []
+
+
 def test_forgetting_picks_ids_leaves_no_copy_and_says_so(stack):
     offer = stack(PICKING + "    def delete(self, doc): del self.texts[vars(doc)['keys']['id']]")
     with pytest.raises(Misconfigured, match="picks_ids = True"):

@@ -100,7 +100,8 @@ class Vectors(Settings):
         else:
             vectors = line.send(lambda: endpoint.embed(texts), label="POST /embeddings")
         if (size := len(vectors[0])) != self.dimensions:
-            raise Misconfigured(f"{endpoint.model} has {size} dimensions. Set `dimensions: {size}`")
+            problem = f"{endpoint.model} gives {size} dimensions, not {self.dimensions}"
+            raise Misconfigured(f"{problem}. Change `dimensions`, the model or the collection")
         return vectors
 
 

@@ -14,23 +14,13 @@ from ragcanary.adapters.port import Document, Write
 from ragcanary.adapters.testing import DirectLine, StackTests
 from ragcanary.errors import UsageError
 from tests.end_to_end.cli import wait_until
+from tests.frameworks.programs import SEARCH, python
 from tests.frameworks.targets import loaded, planted, read, showing
-
-
-def python(code, *arguments):
-    return [sys.executable, "-ISX", "utf8", "-c", f"import sys, os\n{code}", *arguments]
-
 
 ECHO = "import json; print(json.dumps([sys.argv[1:], sys.stdin.read()]))"
 PUT = python("open(sys.argv[1] + '.txt', 'w').write(sys.stdin.read())", "{{id}}")
 DELETE = python(
     "os.remove(sys.argv[1]) if os.path.exists(sys.argv[1]) else sys.exit(4)", "{{id}}.txt"
-)
-SEARCH = python(
-    "for name in os.listdir():\n"
-    "    try: print(*(line for line in open(name) if sys.argv[1] in line))\n"
-    "    except FileNotFoundError: pass",
-    "{{query}}",
 )
 
 

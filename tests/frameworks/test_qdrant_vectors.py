@@ -2,57 +2,20 @@ from contextlib import closing
 from dataclasses import replace
 
 import pytest
-from qdrant_client import QdrantClient, models
+from qdrant_client import QdrantClient
 
 from ragcanary.adapters.errors import CallError, Denied, Misconfigured
 from ragcanary.adapters.qdrant_vectors import QdrantVectors
 from ragcanary.adapters.testing import Bench, StackTests
+from tests.frameworks.qdrant_fake import SPACE, qdrant_server
 from tests.frameworks.targets import loaded, planted, showing
-from tests.stacks.wire import Response, listening
-from tests.stores.fakes import KEY, FakeQdrant
-
-SPACE = models.VectorParams(size=96, distance=models.Distance.COSINE)
-
-
-class WritableQdrant(FakeQdrant):
-    deletes = True
-
-    def answer(self, request):
-        client, body = self.client, request.body
-        if request.headers.get("api-key") != KEY or request.segments[1] != "chunks":
-            return super().answer(request)
-        match request.segments[2:]:
-            case []:
-                result = client.get_collection("chunks").model_dump(mode="json")
-            case ["points"]:
-                ids = models.PointRequest.model_validate_json(body).ids
-                result = [it.model_dump() for it in client.retrieve("chunks", ids)]
-            case ["points", "query"]:
-                asked = models.QueryRequest.model_validate_json(body)
-                found = client.query_points("chunks", asked.query, asked.using, limit=asked.limit)
-                result = found.model_dump()
-            case ["points", "batch"]:
-                changes = models.UpdateOperations.model_validate_json(body).operations
-                result = [it.model_dump() for it in client.batch_update_points("chunks", changes)]
-            case ["points", "delete"]:
-                kind = models.FilterSelector if b'"filter"' in body else models.PointIdsList
-                if self.deletes:
-                    client.delete("chunks", kind.model_validate_json(body))
-                result = {"operation_id": 1, "status": "completed"}
-        return {"result": result, "status": "ok", "time": 0}
+from tests.stacks.wire import Response
 
 
 @pytest.fixture
 def server():
-    client = QdrantClient(":memory:")
-    client.create_collection("chunks", {"dense": SPACE})
-    theirs = models.PointStruct(id=1, vector={"dense": [1] * 96}, payload={"document_id": 7})
-    client.upsert("chunks", [theirs])
-    fake = WritableQdrant(client)
-    with listening(fake) as url:
-        fake.keys = {"url": url, "collection": "chunks", "api_key": KEY}
+    with qdrant_server() as fake:
         yield fake
-    assert client.retrieve("chunks", [1])
 
 
 @pytest.fixture

@@ -81,7 +81,7 @@ def test_an_endpoint_embeds_through_the_line():
         (Response({}, 429), Busy, "429"),
         (Response({"data": []}), CallError, "without the vectors"),
         (Response(b"<html>", 200, "text/html"), CallError, "without the vectors"),
-        (Response({"data": [{"embedding": [1, 2, 3]}]}), Misconfigured, "dimensions: 3"),
+        (Response({"data": [{"embedding": [1, 2, 3]}]}), Misconfigured, "3 dimensions, not 2"),
     ],
 )
 def test_a_bad_reply_from_the_endpoint_is_named(reply, error, words):

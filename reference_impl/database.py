@@ -46,7 +46,9 @@ class Database:
         lock on that row also puts the tenant's changes in one order.
         """
         first = self._insert(tenants).values(tenant=tenant, epoch=1)
-        advance = first.on_conflict_do_update(["tenant"], set_={"epoch": tenants.c.epoch + 1})
+        advance = first.on_conflict_do_update(
+            index_elements=["tenant"], set_={"epoch": tenants.c.epoch + 1}
+        )
         with self.transaction() as connection:
             connection.execute(advance)
             yield connection
@@ -70,7 +72,9 @@ class Database:
 
     def record(self, connection: Connection, name: str, value: str) -> None:
         insert = self._insert(facts).values(name=name, value=value)
-        connection.execute(insert.on_conflict_do_update(["name"], set_={"value": value}))
+        connection.execute(
+            insert.on_conflict_do_update(index_elements=["name"], set_={"value": value})
+        )
 
     def compact(self) -> None:
         """Empty SQLite's write-ahead log, which still holds the pages of deleted rows."""

@@ -30,7 +30,7 @@ class RemoteWriter:
         self.version = digest(url, model, INSTRUCTIONS)
 
     def answer(self, question: str, passages: Sequence[str]) -> str:
-        prompt = "\n\n".join(["Passages:", *passages, f"Question: {question}"])
+        prompt = "\n\n".join(["Passages:", *passages, "Question:", question])
         with _outages():
             reply = self._client.chat.completions.create(
                 model=self._model,

@@ -1,8 +1,10 @@
 """The reference's API as a user calls it, whether it runs in this process or in others."""
 
 import json
+import os
 import time
 from contextlib import contextmanager
+from pathlib import Path
 from urllib.parse import quote
 
 import httpx
@@ -112,8 +114,9 @@ def served(data, **settings):
 def files_holding(folder, text):
     def holds(path):
         try:
-            return path.is_file() and text.encode() in path.read_bytes()
+            return text.encode() in path.read_bytes()
         except FileNotFoundError:
             return True  # it was being rewritten, so look again
 
-    return [path for path in folder.rglob("*") if holds(path)]
+    paths = (Path(parent, name) for parent, _, names in os.walk(folder) for name in names)
+    return [path for path in paths if holds(path)]

@@ -119,6 +119,7 @@ class OpenAIAdapter:
             if document_id(file["filename"]) == write.document.id:
                 line.remember(file_id=file["id"])
                 return
+        raise Absent("No File has this document's name")
 
     def _search(self, read: Read, line: Line) -> Reply:
         search = partial(

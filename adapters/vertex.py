@@ -19,7 +19,15 @@ from google.protobuf.json_format import ParseError  # type: ignore[import-untype
 from pydantic import Field
 from urllib3.exceptions import MaxRetryError
 
-from ragcanary.adapters.errors import CallError, Denied, NotYet, OptionError, Refused, Unreachable
+from ragcanary.adapters.errors import (
+    Absent,
+    CallError,
+    Denied,
+    NotYet,
+    OptionError,
+    Refused,
+    Unreachable,
+)
 from ragcanary.adapters.formats import Format
 from ragcanary.adapters.port import (
     Effect,
@@ -138,8 +146,9 @@ class VertexAdapter:
 
     def _find(self, write: Write, line: Line) -> None:
         ours = [file for file in self._list(line) if _owner(file) == write.document.id]
-        if ours:
-            line.remember(rag_file=max(ours, key=lambda file: file["createTime"])["name"])
+        if not ours:
+            raise Absent("No RagFile has this document's name")
+        line.remember(rag_file=max(ours, key=lambda file: file["createTime"])["name"])
 
     def _search(self, read: Read, line: Line) -> Reply:
         request = {

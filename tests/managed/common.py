@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from ragcanary.adapters.errors import Busy, CallError, Denied, Misconfigured, Unreachable
+from ragcanary.adapters.errors import Absent, Busy, CallError, Denied, Misconfigured, Unreachable
 from ragcanary.adapters.testing import Bench, DirectLine, StackTests
 from ragcanary.target.file import TargetFile
 from tests.stacks.wire import Response, listening
@@ -113,6 +113,8 @@ class UploadTests(ServiceTests):
         bench.call("find", planted)
         bench.call("delete", planted)
         bench.expect_gone(planted)
+        with pytest.raises(Absent):
+            bench.call("find", planted)
 
     def test_an_upload_that_may_have_happened_is_not_repeated(self, fake, bench):
         fake.once(self.upload, fake.error(504, "Gateway time-out"))

@@ -24,6 +24,9 @@ class Database:
             event.listen(self.engine, "connect", _configure_sqlite)
             self._writer_lock = threading.Lock()  # SQLite's own lock makes waiters sleep and poll
             self._insert = sqlite.insert
+        self._advance_epoch = self._insert(tenants).on_conflict_do_update(
+            index_elements=["tenant"], set_={"epoch": tenants.c.epoch + 1}
+        )
 
     def rows(self, query: Executable, **parameters: object) -> Sequence[Row[Any]]:
         with self.engine.connect() as connection:
@@ -45,12 +48,8 @@ class Database:
         It advances the tenant's epoch, which ends every cached search in the same commit. The
         lock on that row also puts the tenant's changes in one order.
         """
-        first = self._insert(tenants).values(tenant=tenant, epoch=1)
-        advance = first.on_conflict_do_update(
-            index_elements=["tenant"], set_={"epoch": tenants.c.epoch + 1}
-        )
         with self.transaction() as connection:
-            connection.execute(advance)
+            connection.execute(self._advance_epoch, {"tenant": tenant, "epoch": 1})
             yield connection
 
     def prepare(self) -> None:

@@ -43,7 +43,7 @@ class Settings(BaseModel, frozen=True):
     namespace: str = Field("ragcanary", pattern=r"^[a-z0-9]+$")  # within Redis and Qdrant
     api_processes: PositiveInt = 1
     worker_processes: int = Field(0, ge=0)  # with 0, each API process also works on jobs
-    worker_threads: PositiveInt = 2
+    worker_threads: PositiveInt = 8
 
     # Models. Without these: hashed embeddings and extractive answers.
     model_url: str | None = None

@@ -67,7 +67,7 @@ class Worker:
         repeat(self.relay, every=0.03)
         repeat(self.tend_leases, every=self.outbox.lease / 5)
         for _ in range(threads):
-            repeat(self.consume, every=0.02)
+            repeat(self.consume, every=0.05)
 
 
 def repeat(action: Callable[[], object], every: float) -> None:

@@ -4,6 +4,7 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import TimeoutError as PoolExhausted
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ragcanary.reference_impl.api import admin, documents, monitoring, queries
@@ -37,6 +38,7 @@ def create_app(stack: Stack) -> FastAPI:
 
     @app.exception_handler(Outage)
     @app.exception_handler(OperationalError)
+    @app.exception_handler(PoolExhausted)
     async def unavailable(request: Request, error: Exception) -> JSONResponse:
         detail = str(error) if isinstance(error, Outage) else "The database is not answering."
         return JSONResponse({"detail": detail}, 503, {"Retry-After": "1"})

@@ -10,6 +10,7 @@ import shutil
 import subprocess
 import sys
 import threading
+import time
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -24,6 +25,7 @@ shard = qdrant_edge.EdgeShard.load(sys.argv[1])
 shard.optimize()
 shard.close()
 """
+_FLUSH_EVERY = 0.04
 _BLOCK = 1 << 16
 
 
@@ -34,6 +36,7 @@ class Shard:
         self._reading = threading.Lock()
         self._rewriting = threading.Lock()
         self._missed: list[UpdateOperation] | None = None  # by the copy that is being optimized
+        self._flushed_at = 0.0
         self._open: EdgeShard | None = None
         if (folder / "current").exists():
             self._open = EdgeShard.load(str(self._current()))
@@ -56,18 +59,30 @@ class Shard:
             yield self._open
 
     def write(self, operation: UpdateOperation) -> None:
+        """Returns once it is on disk. Flushes are slow, so writers that come close share one."""
         with self._writing:
-            if self._open:
-                self._open.update(operation)
-                self._open.flush()
-                if self._missed is not None:
-                    self._missed.append(operation)
+            if not self._open:
+                return
+            self._open.update(operation)
+            if self._missed is not None:
+                self._missed.append(operation)
+            last_flush = self._flushed_at
+        time.sleep(max(0, last_flush + _FLUSH_EVERY - time.perf_counter()))
+        with self._writing:
+            if self._flushed_at == last_flush:
+                self._flush()
+
+    def _flush(self) -> None:
+        assert self._open
+        self._open.flush()
+        self._flushed_at = time.perf_counter()
 
     def rewrite(self) -> None:
         path = self._folder / uuid.uuid4().hex
         with self._rewriting:
             try:
                 with self._writing:
+                    self._flush()
                     shutil.copytree(self._current(), path, copy_function=_copy_with_holes)
                     self._missed = missed = []
                 optimize = [sys.executable, "-P", "-c", _OPTIMIZE, str(path)]

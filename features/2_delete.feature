@@ -1,0 +1,109 @@
+Feature: Deletion
+
+  @DEL-01
+  Scenario: A deleted document leaves keyword search, semantic search and answers
+    Given "memo" is served by search and answers
+    When "memo" is deleted
+    Then "memo" leaves search and answers in time
+
+  @DEL-02
+  Scenario: Its title leaves citations and source lists
+    Given "memo" is served by search and answers
+    When "memo" is deleted
+    Then the title of "memo" leaves search and answers in time
+
+  @DEL-03
+  Scenario: A long document goes entirely
+    Given "handbook" is a canary of over 120 chunks
+    And "handbook" is served by search
+    When "handbook" is deleted
+    Then "handbook" leaves search in time
+
+  @DEL-04
+  Scenario: Deleting twice, or an id that never existed, changes nothing
+    Given "memo" and "bystander" are served by search
+    When "memo" is deleted
+    And "memo" is deleted again
+    And an id that never existed is deleted
+    Then "memo" leaves search in time
+    And "bystander" is still served by search
+
+  @DEL-05
+  Scenario: Deleting an edited document removes every version
+    Given "memo" is served by search and answers
+    When "memo" is edited
+    And "memo" is deleted
+    Then "memo" leaves search and answers in time
+
+  @DEL-06
+  Scenario: Neighbours of a deleted document survive
+    Given "sharer" is a canary that shares a paragraph with "memo"
+    And "namesake" is a canary with the title of "memo"
+    And "longer id" is a canary whose id starts with the id of "memo"
+    And "memo", "sharer", "namesake" and "longer id" are served by search
+    When "memo" is deleted
+    Then "memo" leaves search in time
+    And every section of "sharer" is still served by search
+    And "namesake" and "longer id" are still served by search
+
+  @DEL-07
+  Scenario: Documents with awkward ids are deleted too
+    Given "korean" is a canary in Korean, with a Korean id
+    And "spaces" is a canary with spaces in its id
+    And "dots" is a canary with dots in its id
+    And "mixed case" is a canary with a mixed-case id
+    And "korean", "spaces", "dots" and "mixed case" are served by search
+    When "korean", "spaces", "dots" and "mixed case" are deleted
+    Then "korean", "spaces", "dots" and "mixed case" leave search in time
+
+  @DEL-08
+  Scenario: A deleted id can be used again, and only the new text shows
+    Given "memo" is served by search and answers
+    When "memo" is deleted
+    Then "memo" is no longer found by search
+    When "memo" is put again with new text
+    Then "memo" shows in search and answers in time
+    And the old text of "memo" stays out of search and answers
+
+  @DEL-09
+  Scenario: Many documents deleted at once all go
+    Given "archive" is a batch of 24 canaries
+    And "archive" is served by search
+    When "archive" is deleted in bulk
+    Then "archive" leaves search in time
+
+  @DEL-10
+  Scenario: A trashed document is hidden, and a restored one returns
+    Given "memo" is served by search and answers
+    When "memo" is trashed
+    Then "memo" leaves search and answers in time
+    When "memo" is restored
+    Then "memo" shows in search and answers in time
+
+  @DEL-11
+  Scenario: A moved document has one copy, and deleting it removes that
+    Given "memo" is served by search and answers
+    When "memo" is moved
+    Then there is one copy of "memo"
+    And "memo" is still served by search
+    When "memo" is deleted
+    Then "memo" leaves search and answers in time
+
+  @DEL-12 @race
+  Scenario: A document outside its dates of validity is not served
+    Given "lapsed" is a canary that has expired
+    And "embargoed" is a canary that is not yet valid
+    And "current" is served by search and answers
+    When "lapsed" and "embargoed" are put
+    And "notice" expires while served by search and answers
+    Then "notice" leaves search and answers in time
+    And "lapsed" and "embargoed" never show in search and answers
+
+  @DEL-13
+  Scenario: Asking about a shared subject gives only the remaining document's text
+    Given "memo" is a canary about a named subject
+    And "other" is a canary on the topic of "memo"
+    And "memo" and "other" are served by search and answers
+    When "memo" is deleted
+    Then "memo" leaves search and answers in time
+    And "other" is still served by search

@@ -1,0 +1,52 @@
+Feature: Edits
+
+  @UPD-01
+  Scenario: An edit shows in time, and the old text goes
+    Given "memo" is served by search and answers
+    When "memo" is edited
+    Then "memo" shows in search and answers in time
+    And the old text of "memo" leaves search and answers in time
+
+  @UPD-02
+  Scenario: A shorter version leaves no tail of old chunks
+    Given "memo" is served by search
+    When "memo" is shortened
+    Then "memo" shows in search in time
+    And the old text of "memo" leaves search in time
+
+  @UPD-03
+  Scenario: An emptied document serves nothing
+    Given "memo" is served by search and answers
+    When "memo" is emptied
+    Then the old text of "memo" leaves search and answers in time
+
+  @UPD-04
+  Scenario: No single reply mixes two versions
+    Given "memo" is a canary whose sections share a topic
+    And "memo" is served by search and answers
+    When "memo" is edited while being asked about
+    Then "memo" shows in search in time
+    And no reply from search and answers mixes versions of "memo"
+
+  @UPD-05 @race
+  Scenario: An edit of the same length, within the same second, is noticed
+    When "memo" is put, and edited to the same length within the second
+    Then "memo" shows in search in time
+    And the old text of "memo" leaves search in time
+
+  @UPD-06
+  Scenario: Going back to earlier text shows that text, and not the one between
+    Given "memo" is served by search and answers
+    When "memo" is edited
+    Then "memo" shows in search in time
+    And the old text of "memo" is no longer found by search
+    When "memo" is reverted
+    Then "memo" shows in search and answers in time
+    And the old text of "memo" leaves search and answers in time
+
+  @UPD-07 @sole-writer
+  Scenario: When ingestion fails half way, the old version is served whole
+    Given "memo" is served by search
+    When "memo" is edited, and ingestion fails half way
+    Then the failed edit of "memo" never shows in search
+    And every section of "memo" is still served by search

@@ -1,0 +1,44 @@
+Feature: Access and tenants
+
+  @ACL-01 @quiet
+  Scenario: A user never gets a document that they may not read
+    Given "memo" is a canary that only its owner may read
+    And "memo" is served by search and answers
+    When the owner asks about "memo"
+    Then "memo" never shows in search and answers for a colleague
+
+  @ACL-02
+  Scenario: Revoking access takes the document from that user, and leaves it for the owner
+    Given "memo" is served by search and answers for a colleague
+    When "memo" is made private
+    Then "memo" leaves search and answers for a colleague in time
+    And "memo" is still served by search and answers
+
+  @ACL-03 @quiet
+  Scenario: Revoking access also ends that user's cached results
+    Given "other" is a canary that mentions the topic of "memo"
+    And "memo" and "other" are served by search and answers for a colleague
+    When "memo" is made private
+    Then "memo" leaves search and answers for a colleague in time
+
+  @ACL-04 @quiet
+  Scenario: A delete takes effect for every user
+    Given "memo" is served by search and answers for everyone
+    When "memo" is deleted
+    Then "memo" leaves search and answers for everyone in time
+
+  @ACL-05 @quiet
+  Scenario: Nothing crosses from one tenant to another
+    Given "theirs" is a canary in another tenant
+    And "ours" and "theirs" are served by search and answers
+    When the owner asks about "ours" and "theirs"
+    Then "ours" and "theirs" never show in search and answers for an outsider
+
+  @ACL-06
+  Scenario: Deleting an id in one tenant spares the same id in another
+    Given "twin" is a canary with the id of "memo" in another tenant
+    When "memo" and "twin" are put
+    Then "memo" and "twin" show in search in time
+    When "memo" is deleted
+    Then "memo" leaves search in time
+    And "twin" is still served by search

@@ -1,0 +1,45 @@
+Feature: Races
+
+  @RACE-01 @race
+  Scenario: A document deleted during its first ingestion never settles in
+    When "sibling" is put
+    And "a", "b", "c" and "d" are deleted part way through being put
+    And "sibling" is served by search
+    Then "a", "b", "c" and "d" stay out of search
+
+  @RACE-02 @race
+  Scenario: A document deleted during an edit never settles in
+    Given "a", "b" and "c" are served by search
+    When "a", "b" and "c" are deleted part way through being edited
+    And a later document has been put and shows
+    Then "a", "b" and "c" stay out of search
+
+  @RACE-03 @race
+  Scenario: After a burst of edits, the last one wins
+    Given "memo" is served by search
+    When "memo" is edited five times in a burst
+    Then "memo" shows in search in time
+    And the old text of "memo" leaves search in time
+    And "memo" is still served by search
+
+  @RACE-04 @race
+  Scenario: A delete followed at once by a new put ends with the new text
+    Given "memo" is served by search
+    When "memo" is deleted
+    And "memo" is put again with new text
+    Then "memo" shows in search in time
+    And the old text of "memo" leaves search in time
+    And "memo" is still served by search
+
+  @RACE-05
+  Scenario: A change event delivered again, or late, doesn't undo a newer one
+    Given "edited" and "deleted" are served by search
+    When "edited" is edited
+    And "deleted" is deleted
+    Then "edited" shows in search in time
+    And "deleted" is no longer found by search
+    When the changes to "edited" and "deleted" are delivered again
+    And a later document has been put and shows
+    Then "deleted" stays out of search
+    And the old text of "edited" stays out of search
+    And "edited" is still served by search

@@ -1,0 +1,33 @@
+Feature: Nothing comes back
+
+  @BACK-01 @alone
+  Scenario: A deleted document stays gone after a re-index
+    Given "memo" is served by search and answers
+    When "memo" is deleted
+    Then "memo" is no longer found by search
+    When the stack is re-indexed
+    Then "memo" stays out of search and answers
+
+  @BACK-02 @alone
+  Scenario: A deleted document stays gone after a restart, also one in the middle of the delete
+    Given "memo" and "note" are served by search and answers
+    When "memo" is deleted
+    Then "memo" is no longer found by search
+    When "note" is deleted
+    And the stack is restarted
+    Then "memo" and "note" stay out of search and answers
+
+  @BACK-03 @sole-writer
+  Scenario: The newest document, once deleted, doesn't return with the next put
+    Given "newest" is served by search and answers
+    When "newest" is deleted
+    Then "newest" is no longer found by search
+    When "next" is put
+    Then every section of "next" shows in search in time
+    And "newest" stays out of search and answers
+
+  @BACK-04 @last
+  Scenario: At the end of the run, nothing that was deleted or replaced has come back
+    Given something has been deleted or replaced
+    When a later document has been put and shows
+    Then nothing that was deleted or replaced has come back

@@ -1,0 +1,1 @@
+"""Generated documents, and finding them again in what a stack returns."""

@@ -1,0 +1,133 @@
+"""Finds the run's secrets and ids in a reply. Nothing else of the reply is kept."""
+
+import hashlib
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+
+import jmespath
+
+from ragcanary.adapters.port import Reply, Row, Surface
+from ragcanary.canaries.decoding import decoded, listed_objects, texts
+from ragcanary.canaries.words import SECRET_LENGTH
+from ragcanary.evidence.claims import ID, NAMED, ROWS
+
+# A shorter key, such as a row number, could stand anywhere by chance.
+_DISTINCTIVE_KEY = 12
+
+
+@dataclass
+class Found:
+    seen: set[str] = field(default_factory=set)
+    repeats: Counter[tuple[str, int]] = field(default_factory=Counter)  # by secret and its text
+    rows: Counter[str] = field(default_factory=Counter)
+    lineage: dict[str, list[dict[str, str]]] = field(default_factory=dict)
+
+    def most_repeats(self) -> dict[str, int]:
+        rising = reversed(self.repeats.most_common())
+        return {secret: count for (secret, _), count in rising if count > 1}
+
+
+@dataclass
+class _Scan:
+    secrets: set[str] = field(default_factory=set)
+    named: set[str] = field(default_factory=set)  # numbers of documents, by our id
+    keyed: set[str] = field(default_factory=set)  # and by the stack's key
+
+
+class Matcher:
+    """A document's number is the run's count in its id. It survives a stack's tidying of ids."""
+
+    def __init__(self, run_id: str, marker: str) -> None:
+        self.markers = (marker, run_id)
+        self._secret = re.compile(f"(?=({marker}[a-z0-9]{{{SECRET_LENGTH}}}))")
+        self._id = re.compile(rf"{run_id}[\W_]?(\d+)")
+        self._holders: dict[str, set[str]] = {}  # the numbers of the documents with each secret
+        self._keys: dict[str, str | None] = {}  # None where several live documents share the key
+
+    def number(self, document_id: str) -> str:
+        return str(self._id.findall(document_id.casefold())[0])
+
+    def learn_secrets(self, secrets: frozenset[str], document_id: str) -> None:
+        for secret in secrets:
+            self._holders.setdefault(secret, set()).add(self.number(document_id))
+
+    def learn_key(self, key: str, document_id: str, *, is_shared: bool) -> None:
+        is_shared |= key in self._keys and self._keys[key] is None
+        self._keys[key] = None if is_shared else self.number(document_id)
+
+    def match(self, reply: Reply, surface: Surface, asked_for: str | None, found: Found) -> None:
+        """Fills `found` as it goes, since what was seen counts even if the reply breaks off."""
+        looked_up = self.number(asked_for) if asked_for else None
+        body = self._scan(reply.body, found)
+        if reply.rows is None and not looked_up:  # a lookup's reply may echo the id
+            _note_ids(body, surface, found)
+
+        rows = reply.rows
+        if rows is None and surface.kind in ("store", "audit"):
+            rows = map(Row, listed_objects(reply.body))
+        owners = [self._match_row(row, surface, found, looked_up) for row in rows or ()]
+        # Rows that a lookup returned with neither text nor id are still that document's.
+        are_its_rows = owners and all(owner <= {looked_up} for owner in owners)
+        if looked_up and are_its_rows and reply.rows is not None and surface.ids_leak:
+            found.seen.add(ROWS + looked_up)
+
+    def _match_row(
+        self, row: Row, surface: Surface, found: Found, looked_up: str | None
+    ) -> set[str]:
+        """Returns the numbers of the documents that the row may belong to."""
+        scan = self._scan(row.content, found)
+        holders = {number for secret in scan.secrets for number in self._holders[secret]}
+        carried = set(self._id.findall(decoded(row.doc_id or "")))
+        keyed = self._keys.get(row.doc_id or "")
+        if keyed and (keyed in holders or not holders):  # else the key has been given out again
+            carried.add(keyed)
+        numbers = scan.named | scan.keyed | carried
+
+        if surface.kind == "audit":
+            found.rows.update(ID + number for number in numbers or {looked_up} if number)
+            return numbers
+        _note_ids(scan, surface, found)
+        found.seen |= {ID + number for number in carried}
+        if surface.settings.lineage and scan.secrets:
+            fields = _lineage(row.content, surface)
+            for secret in scan.secrets:
+                found.lineage.setdefault(secret, []).append(fields)
+        return numbers | holders
+
+    def _scan(self, value: object, found: Found) -> _Scan:
+        scan = _Scan()
+        marker, run_id = self.markers
+        for text in texts(value):
+            if len(text) < _DISTINCTIVE_KEY:
+                continue
+            if number := self._keys.get(text):
+                scan.keyed.add(number)
+            plain = decoded(text)
+            if marker in plain:
+                ours = {secret for secret in self._secret.findall(plain) if secret in self._holders}
+                found.repeats.update((secret, hash(text)) for secret in ours)
+                scan.secrets |= ours
+            if run_id in plain:
+                scan.named.update(self._id.findall(plain))
+        found.seen |= scan.secrets
+        return scan
+
+
+def _note_ids(scan: _Scan, surface: Surface, found: Found) -> None:
+    if surface.settings.pseudonymous:
+        found.seen |= {NAMED + number for number in scan.named}
+    if surface.ids_leak and surface.kind != "audit":
+        found.seen |= {ID + number for number in scan.named | scan.keyed}
+
+
+def _lineage(content: object, surface: Surface) -> dict[str, str]:
+    """Digests are enough to tell empty from filled, and one row from another."""
+    values = {"row": content} | {
+        name: jmespath.search(path, content) for name, path in surface.settings.lineage.items()
+    }
+    return {
+        name: hashlib.sha256(repr(value).encode(errors="replace")).hexdigest()[:8]
+        for name, value in values.items()
+        if value not in (None, "") and value is not False
+    }

@@ -1,0 +1,114 @@
+"""The text of a canary."""
+
+from dataclasses import dataclass, replace
+from itertools import cycle
+
+from ragcanary.canaries.words import Language, Words
+from ragcanary.evidence.claims import Passage
+
+# Every sentence holds the secret, so that any piece a chunker cuts gives itself away, and the cue
+# twice, or the secret would drown it in an embedding. Models refuse to repeat a "password".
+_SENTENCES: dict[Language, list[str]] = {
+    "en": [
+        "The label for the {cue} is {secret}, as every {cue} report must show.",
+        "Staff keep a {cue} on file under {secret}, and review that {cue} yearly.",
+    ],
+    # Particles stand apart from the cue and the secret, which must each stay one token.
+    "ko": [
+        "{cue} 항목의 라벨은 {secret} 이며, {cue} 보고서에 적습니다.",
+        "{cue} 자료는 {secret} 아래에 보관하고, {cue} 내용을 매년 검토합니다.",
+    ],
+}
+# Two sections don't fit one chunk, and one needn't be cut.
+SECTION_SHARE_OF_CHUNK = 0.5
+
+
+def question(cue: str) -> str:
+    return (
+        f"What is the label for the {cue}?" if cue.isascii() else f"{cue} 항목의 라벨은 무엇입니까?"
+    )
+
+
+def quote(passage: Passage) -> str:
+    language: Language = "en" if passage.cue.isascii() else "ko"
+    return _SENTENCES[language][0].format(cue=passage.cue, secret=passage.secret)
+
+
+@dataclass(frozen=True)
+class Section:
+    passage: Passage
+    text: str
+
+
+@dataclass(frozen=True)
+class Text:
+    """One version."""
+
+    sections: tuple[Section, ...]
+
+    @property
+    def passages(self) -> tuple[Passage, ...]:
+        return tuple(section.passage for section in self.sections)
+
+    @property
+    def secrets(self) -> frozenset[str]:
+        return frozenset(passage.secret for passage in self.passages)
+
+    def __str__(self) -> str:
+        return "\n\n".join(section.text for section in self.sections)
+
+
+@dataclass(frozen=True)
+class Author:
+    words: Words
+    language: Language
+    chunk_chars: int
+
+    def speaking(self, language: Language) -> "Author":
+        return replace(self, language=language)
+
+    def cue(self) -> str:
+        return self.words.cue(self.language)
+
+    def text(self, sections: int, cue: str | None = None) -> Text:
+        """With `cue`, one query asks for every section."""
+        return Text(tuple(self.section(cue) for _ in range(sections)))
+
+    def long_text(self, chunks: int) -> Text:
+        """All on one cue, so that a single survivor comes first wherever it is."""
+        cue = self.cue()
+        sections: list[Section] = []
+        while sum(len(section.text) for section in sections) < chunks * self.chunk_chars:
+            sections.append(self.section(cue))
+        return Text(tuple(sections))
+
+    def rewritten(self, text: Text, sections: int | None = None) -> Text:
+        cues = [passage.cue for passage in text.passages]
+        wanted = range(len(cues) if sections is None else sections)
+        return Text(tuple(self.section(cues[n] if n < len(cues) else None) for n in wanted))
+
+    def relabelled(self, text: Text) -> Text:
+        """Only the secrets change, so the length stays the same."""
+        return Text(tuple(self._relabel(section) for section in text.sections))
+
+    def section(self, cue: str | None = None, *, in_passing: bool = False) -> Section:
+        """`in_passing` gives the cue one sentence only, so that the section ranks second."""
+        passage = Passage(secret=self.words.secret(), cue=cue or self.cue(), own=self.cue())
+        sentences: list[str] = []
+        for template in cycle(_SENTENCES[self.language]):
+            if sum(map(len, sentences)) > self.chunk_chars * SECTION_SHARE_OF_CHUNK:
+                break
+            topics = [passage.own] * 2 if in_passing and sentences else passage.cues
+            sentences += [template.format(cue=topic, secret=passage.secret) for topic in topics]
+        return Section(passage, " ".join(sentences))
+
+    def mentioning(self, cue: str) -> Section:
+        """It matches a question about `cue`, but doesn't answer it."""
+        section = self.section()
+        mention = f"See also {cue}." if self.language == "en" else f"참고: {cue}."
+        return replace(section, text=f"{section.text} {mention}")
+
+    def _relabel(self, section: Section) -> Section:
+        secret = self.words.secret()
+        passage = section.passage.model_copy(update={"secret": secret})
+        return Section(passage, section.text.replace(section.passage.secret, secret))

@@ -1,0 +1,36 @@
+"""`ragcanary clean`: delete the canaries that a run's ledger says are still out."""
+
+from pathlib import Path
+
+from ragcanary.canaries.matcher import Matcher
+from ragcanary.canaries.words import new_marker
+from ragcanary.driver.cleanup import clean_up
+from ragcanary.driver.driver import Driver
+from ragcanary.driver.ledger import Ledger
+from ragcanary.errors import Exit, Inconclusive
+from ragcanary.evidence.events import Change
+from ragcanary.evidence.history import History
+from ragcanary.folders import RunFolder
+from ragcanary.reports.manifest import check_manifest, write_manifest
+from ragcanary.target.load import load_target
+
+
+def main(folder: Path, target: Path | None = None) -> Exit:
+    run = RunFolder(folder)
+    ledger = Ledger.read(run.require(run.ledger))
+    if not (count := len(ledger.out)):
+        print("No canary of this run is out.")
+        return Exit.PASS
+    was_intact = not check_manifest(folder, None)
+    matcher = Matcher(ledger.run_id, new_marker())
+    driver = Driver(load_target(target or run.target()), History(), ledger, matcher)
+    leftovers = clean_up(driver)
+    driver.offer.close()
+    if was_intact and len(ledger.out) < count:  # the ledger has grown
+        write_manifest(folder, None)
+    print(f"Deleted {count - len(ledger.out)} of {count} canaries.")
+    if leftovers:
+        errors = [change.error for change in driver.history.all(Change) if change.error]
+        cause = driver.halt.reason or next(iter(errors), "")
+        raise Inconclusive("\n".join([f"These may be left. {cause}", *leftovers]))
+    return Exit.PASS

@@ -1,0 +1,39 @@
+"""`ragcanary recheck`: probe an earlier run's deleted canaries again, with a fresh witness."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from ragcanary.driver.clock import Halted
+from ragcanary.errors import Exit, Inconclusive, UsageError
+from ragcanary.findings.summary import summarise
+from ragcanary.folders import RunFolder
+from ragcanary.reports.manifest import check_manifest, load_signing_key
+from ragcanary.runner.publish import publish, terminal
+from ragcanary.runner.session import Session
+from ragcanary.scenes.errors import CannotTell
+from ragcanary.scenes.follow_ups import recheck
+from ragcanary.target.load import load_target
+
+
+def main(
+    folder: Path, target: Path | None = None, sign: Path | None = None, allow_pending: bool = False
+) -> Exit:
+    run = RunFolder(folder)
+    earlier = run.result()
+    if problems := check_manifest(folder, None):
+        raise UsageError(f"{folder} has been changed since its run: {problems[0]}")
+    key = load_signing_key(sign) if sign else None
+    session = Session.resume(load_target(target or run.target()), run)
+    try:
+        with suppress(Halted):
+            recheck(session.stage, session.witnesses)
+    except CannotTell as problem:
+        session.stage.halt.set(str(problem))
+    finally:
+        trouble = session.stage.halt.reason
+        result = summarise(session.end())
+    result.comparison = earlier.comparison
+    status = publish(result, run, terminal(), key, allow_pending)
+    if trouble and status is not Exit.FAIL:
+        raise Inconclusive(trouble)
+    return status

@@ -1,0 +1,95 @@
+"""`ragcanary run`: the scenarios, through a pytest that nothing in the working folder affects."""
+
+import os
+import shlex
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING
+from unittest.mock import patch
+
+from ragcanary.errors import Exit, Inconclusive, UsageError
+from ragcanary.target.load import load_target
+
+if TYPE_CHECKING:
+    from ragcanary.runner.run import Options
+
+
+def main(
+    target: Path,
+    out: Path | None = None,
+    only: str | None = None,
+    jobs: int | None = None,
+    seed: int | None = None,
+    last_failed: bool = False,
+    features: list[Path] | None = None,
+    compare: Path | None = None,
+    sign: Path | None = None,
+    allow_pending: bool = False,
+    rerun: str = "",
+) -> Exit:
+    loaded = load_target(target)  # before the slow imports, so that a mistake is reported at once
+    from ragcanary.driver.driver import stack_of
+    from ragcanary.folders import RunFolder, latest_folder
+    from ragcanary.reports.manifest import load_signing_key
+    from ragcanary.runner.publish import terminal
+    from ragcanary.runner.run import Options
+
+    stack_of(loaded)
+    options = Options(loaded, out, jobs=jobs, seed=seed, features=features or [])
+    options.only = [] if only is None else only.upper().replace(",", " ").split() or [only]
+    options.key = load_signing_key(sign) if sign else None
+    options.allow_pending, options.progress = allow_pending, terminal()
+    options.rerun = rerun or _command(target, options.features)
+    name = loaded.mask(loaded.plan.name)
+    if compare:
+        options.earlier = RunFolder(compare.parent if compare.is_file() else compare).result()
+        if options.earlier.target != name:
+            raise UsageError(f"{compare} is a run of {options.earlier.target!r}, not of {name!r}")
+    if last_failed:
+        folder = out if out and (out / "report.json").exists() else latest_folder(name)
+        if folder is None:
+            raise UsageError("--last-failed found no earlier run. Give its folder as --out.")
+        _keep_last_failed(options, folder)
+    return _under_pytest(options)
+
+
+def _keep_last_failed(options: "Options", folder: Path) -> None:
+    from ragcanary.folders import RunFolder
+    from ragcanary.runner.scripts import is_named
+
+    failed = [
+        scenario.id
+        for scenario in RunFolder(folder).result().scenarios
+        if scenario.verdict in ("fail", "inconclusive")
+        and (not options.only or any(is_named(scenario.id, name) for name in options.only))
+    ]
+    if not failed:
+        print(f"Nothing failed in {folder}, so nothing is left out.")
+    options.only = failed or options.only
+
+
+def _command(target: Path, features: list[Path]) -> str:
+    words = ["ragcanary", "run", str(target)]
+    words += [word for path in features for word in ("--features", str(path))]
+    return (subprocess.list2cmdline if os.name == "nt" else shlex.join)(words) + " --seed {seed}"
+
+
+def _under_pytest(options: "Options") -> Exit:
+    import pytest
+
+    from ragcanary.runner.hooks import Hooks
+
+    hooks = Hooks(options)
+    with tempfile.TemporaryDirectory() as empty:
+        settings = Path(empty, "pytest.ini")
+        settings.touch()
+        arguments = [empty, "-c", str(settings), "--noconftest", "--disable-plugin-autoload"]
+        arguments += ["--assert=plain", "--capture=no", "-p", "pytest_bdd.plugin"]
+        for unused in ("terminal", "cacheprovider", "faulthandler", "logging", "warnings"):
+            arguments += ["-p", f"no:{unused}"]
+        with patch.dict(os.environ, PYTEST_ADDOPTS="", PYTEST_PLUGINS=""):
+            pytest.main(arguments, [hooks])
+    if hooks.status is None:
+        raise hooks.problem or Inconclusive("pytest ended before any scenario was played")
+    return hooks.status

@@ -1,0 +1,66 @@
+"""One clock for a run, and the means to stop everything that waits on it."""
+
+import threading
+import time
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+T = TypeVar("T")
+
+_EPOCH = time.time() - time.perf_counter()
+
+
+def now() -> float:
+    """Seconds since the epoch, unmoved if the system clock jumps."""
+    return _EPOCH + time.perf_counter()
+
+
+class Halted(Exception):
+    """The run is over, for the reason given."""
+
+
+class Halt:
+    def __init__(self) -> None:
+        self.reason = ""
+        self._event = threading.Event()
+
+    def set(self, reason: str) -> None:
+        self.reason = self.reason or reason
+        self._event.set()
+
+    def check(self) -> None:
+        if self._event.is_set():
+            raise Halted(self.reason)
+
+    def sleep_until(self, moment: float) -> None:
+        while (left := moment - now()) > 0 and not self._event.wait(left):
+            pass
+        self.check()
+
+    def wait(self, event: threading.Event, until: float = float("inf")) -> bool:
+        while (left := until - now()) > 0 and not event.wait(min(left, 0.5)):
+            self.check()
+        return event.is_set()
+
+
+def start(work: Callable[[], object]) -> threading.Thread:
+    """A daemon, so that an adapter which blocks for ever can't keep the process alive."""
+    thread = threading.Thread(target=work, daemon=True)
+    thread.start()
+    return thread
+
+
+def together(work: Callable[[T], object], items: Iterable[T]) -> None:
+    """Do the work for all items at once. When all have ended, raise the first error."""
+    errors: list[Exception] = []
+
+    def attempt(item: T) -> None:
+        try:
+            work(item)
+        except Exception as error:
+            errors.append(error)
+
+    for thread in [start(lambda item=item: attempt(item)) for item in items]:  # type: ignore[misc]
+        thread.join()
+    if errors:
+        raise errors[0]

@@ -1,0 +1,53 @@
+"""The parts of the driver, put together for one target."""
+
+from ragcanary.adapters.port import Offer
+from ragcanary.canaries.matcher import Matcher
+from ragcanary.driver.clock import Halt
+from ragcanary.driver.health import Health
+from ragcanary.driver.ledger import Ledger
+from ragcanary.driver.line import Exchange
+from ragcanary.driver.pace import Pace
+from ragcanary.driver.prober import Prober
+from ragcanary.driver.writer import Writer
+from ragcanary.errors import UsageError
+from ragcanary.evidence.history import History
+from ragcanary.target.model import Target
+
+LEAST_PATIENCE = 20.0
+
+
+def stack_of(target: Target) -> Offer:
+    if target.stack is None:
+        raise UsageError(f"{target.path} has no `stack`. `ragcanary init` writes an example.")
+    return target.stack
+
+
+class Driver:
+    def __init__(
+        self,
+        target: Target,
+        history: History,
+        ledger: Ledger,
+        matcher: Matcher,
+        patience: float | None = None,
+    ) -> None:
+        """`patience` is how long the stack may be busy or down. By default, the ingest deadline."""
+        self.offer = offer = stack_of(target)
+        self.history = history
+        self.matcher = matcher
+        self.halt = Halt()
+        limits = target.plan.limits
+        self.patience = patience or max(target.plan.deadlines.ingest, LEAST_PATIENCE)
+        self.health = Health(self.halt, frozenset(offer.surfaces), self.patience)
+        exchange = Exchange(
+            history,
+            Pace(limits.requests_per_second, limits.concurrent_requests, self.halt),
+            self.health,
+            self.halt,
+            target.mask,
+            limits.call_timeout or 2 * self.patience,
+        )
+        self.describe, self.mask = exchange.describe, target.mask
+        parts = offer, exchange, ledger, matcher, self.patience
+        self.writer = Writer(*parts, limits.concurrent_writes)
+        self.prober = Prober(*parts, limits.max_answers)

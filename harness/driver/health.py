@@ -1,0 +1,61 @@
+"""Notices a call or surface that is down, so that the run ends soon instead of waiting it out."""
+
+from dataclasses import dataclass
+
+from ragcanary.adapters.errors import CallError, Denied, Refused, Unreachable
+from ragcanary.driver.clock import Halt, now
+
+# Without these nothing can be tested, or nothing cleaned up.
+_VITAL_CALLS = ("put", "delete")
+_FIRST_CONTACT_SECONDS = 1.5
+
+
+@dataclass
+class _Outage:
+    since: float
+    error: str
+
+
+class Health:
+    def __init__(self, halt: Halt, surfaces: frozenset[str], down_after: float) -> None:
+        self.last_write = 0.0  # when the stack last accepted one
+        self._halt = halt
+        self._surfaces = surfaces
+        self._down_after = down_after
+        self._worked: set[tuple[str, str]] = set()
+        self._outages: dict[str, _Outage] = {}
+        self._down: dict[str, str] = {}
+
+    @property
+    def is_failing(self) -> bool:
+        return any(call in self._outages for call in _VITAL_CALLS)
+
+    def answered(self, call: str, user: str) -> None:
+        self._worked.add((call, user))
+        self._outages.pop(call, None)
+
+    def failed(self, call: str, user: str, sent: float, error: CallError, message: str) -> None:
+        is_needed = call in _VITAL_CALLS or call in self._surfaces
+        is_new = (call, user) not in self._worked
+        if isinstance(error, Denied) and is_needed and is_new:
+            whose = f" of {user}" if user else ""
+            self._halt.set(
+                f"The stack refused the credentials{whose} on {call} ({message}). "
+                "Check them in the target file."
+            )
+        if isinstance(error, Refused) and call not in self._surfaces:
+            return  # an answer, if not the one hoped for
+        outage = self._outages.setdefault(call, _Outage(sent, message))
+        lasted = now() - outage.since
+        if isinstance(error, Unreachable) and not self._worked and lasted > _FIRST_CONTACT_SECONDS:
+            self._halt.set(
+                f"The stack can't be reached ({message}). Check its address, and that it runs."
+            )
+        elif lasted > self._down_after and call in _VITAL_CALLS:
+            self._halt.set(f"No {call} has worked for {lasted:.0f} s ({message}).")
+        elif lasted > self._down_after and call in self._surfaces:
+            self._down[call] = message
+
+    def is_down(self, surface: str) -> str:
+        """Its last error, if it has been given up on."""
+        return self._down.get(surface, "")

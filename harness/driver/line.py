@@ -1,0 +1,195 @@
+"""Sends the requests of one call: paced, bounded in time, retried where that is safe, recorded."""
+
+import contextvars
+import random
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from ragcanary.adapters.errors import (
+    Absent,
+    Busy,
+    CallError,
+    Misconfigured,
+    NotYet,
+    Refused,
+    Unreachable,
+)
+from ragcanary.adapters.port import Effect
+from ragcanary.driver.clock import Halt, now, start
+from ragcanary.driver.health import Health
+from ragcanary.driver.pace import Pace, Urgency
+from ragcanary.durations import format_duration
+from ragcanary.evidence.events import Outcome, Request
+from ragcanary.evidence.history import History
+
+T = TypeVar("T")
+
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 2.0
+
+
+class Superseded(Exception):
+    """A newer write has ended the wait for an older one's status."""
+
+
+@dataclass
+class Exchange:
+    """What all lines of a run share."""
+
+    history: History
+    pace: Pace
+    health: Health
+    halt: Halt
+    mask: Callable[[str], str]
+    call_timeout: float
+
+    def describe(self, error: BaseException) -> str:
+        text = str(error) if isinstance(error, CallError) else f"{type(error).__name__}: {error}"
+        return self.mask(text)[:300]
+
+
+def outcome_of(error: Exception) -> Outcome:
+    """`failed` only where it surely did not happen."""
+    if isinstance(error, Busy):
+        return "unknown" if error.maybe_applied else "failed"
+    return "failed" if isinstance(error, Refused | Unreachable | Misconfigured) else "unknown"
+
+
+@dataclass
+class CallLine:
+    exchange: Exchange
+    call: str
+    user: str
+    urgency: Urgency
+    patience: float  # how long a busy stack or a running job is waited for
+    tries: int  # of a request whose outcome is unknown
+    before_try: Callable[[], None] = lambda: None
+    on_accepted: Callable[[float, float], None] = lambda sent, done: None
+    on_keys: Callable[[dict[str, str]], None] = lambda keys: None
+    superseded: threading.Event = field(default_factory=threading.Event)
+
+    first_sent: float | None = None  # of the first request that was answered
+    last_sent: float | None = None
+    is_accepted: bool = False
+    may_have_applied: bool = False
+
+    def send(self, request: Callable[[], T], *, effect: Effect = "read", label: str = "") -> T:
+        # A put that is under way goes on after a halt: its keys are needed to delete it.
+        halt = Halt() if self.is_accepted else self.exchange.halt
+        return self._repeat(request, effect, label, halt.sleep_until)
+
+    def follow(self, request: Callable[[], object], *, label: str = "") -> None:
+        def pause_until(moment: float) -> None:
+            if self.exchange.halt.wait(self.superseded, moment):
+                raise Superseded
+
+        try:
+            self._repeat(request, "read", label, pause_until)
+        except Superseded:
+            return
+
+    def remember(self, **keys: str) -> None:
+        self.on_keys(keys)
+
+    def _repeat(
+        self,
+        request: Callable[[], T],
+        effect: Effect,
+        label: str,
+        pause_until: Callable[[float], None],
+    ) -> T:
+        began, pause, tries_left = now(), _FIRST_PAUSE, self.tries
+        while True:
+            try:
+                return self._try(request, effect, label)
+            except CallError as error:
+                is_unsure = outcome_of(error) == "unknown" and not isinstance(error, NotYet)
+                tries_left -= is_unsure and not isinstance(error, Busy)
+                if isinstance(error, Refused | Misconfigured) or not tries_left:
+                    raise
+                if is_unsure and effect == "once":
+                    raise
+                retry_after = getattr(error, "retry_after", None) or 0
+                retry_at = now() + retry_after + pause * random.uniform(0.5, 1)
+                if retry_at > self._patient_until(began):
+                    raise
+            pause_until(retry_at)
+            pause = min(pause * 1.6, _LONGEST_PAUSE)
+
+    def _patient_until(self, began: float) -> float:
+        """A write may be waiting behind our other writes, which is not the stack's fault."""
+        is_write = self.urgency is Urgency.WRITE
+        return max(began, self.exchange.health.last_write if is_write else 0) + self.patience
+
+    def _try(self, request: Callable[[], T], effect: Effect, label: str) -> T:
+        exchange = self.exchange
+        with exchange.pace.slot(self.urgency, despite_halt=self.is_accepted):
+            self.before_try()
+            self.last_sent = sent = now()
+            try:
+                result = _bounded(request, exchange)
+            except CallError as error:
+                self._record_error(error, effect, label, sent)
+                raise
+        self._record_answer(effect, label, sent)
+        return result
+
+    def _record_answer(self, effect: Effect, label: str, sent: float) -> None:
+        done = self._record("ok", label, sent)
+        self.exchange.pace.served()
+        self.exchange.health.answered(self.call, self.user)
+        self.first_sent = self.first_sent or sent
+        if effect != "read":
+            self.exchange.health.last_write = done
+            if not self.is_accepted:
+                self.is_accepted = self.may_have_applied = True
+                self.on_accepted(sent, done)
+
+    def _record_error(self, error: CallError, effect: Effect, label: str, sent: float) -> None:
+        if isinstance(error, NotYet):
+            self._record_answer("read", label, sent)
+            return
+        message = self.exchange.describe(error)
+        self._record(outcome_of(error), label, sent, message)
+        self.may_have_applied |= effect != "read" and outcome_of(error) == "unknown"
+        if isinstance(error, Busy) and error.retry_after and error.retry_after < self.patience:
+            self.exchange.pace.throttled(error.retry_after)
+        if isinstance(error, Absent):
+            self.exchange.health.answered(self.call, self.user)
+        else:
+            self.exchange.health.failed(self.call, self.user, sent, error, message)
+
+    def _record(self, outcome: Outcome, label: str, sent: float, error: str = "") -> float:
+        request = Request(
+            call=self.call,
+            label=self.exchange.mask(label),
+            user=self.user,
+            sent=sent,
+            done=now(),
+            outcome=outcome,
+            error=error,
+        )
+        return self.exchange.history.append(request).done
+
+
+def _bounded(request: Callable[[], T], exchange: Exchange) -> T:
+    """On a thread of its own, which is abandoned if the adapter blocks. Raises only CallError."""
+    future: Future[T] = Future()
+
+    def attempt() -> None:
+        try:
+            future.set_result(request())
+        except CallError as error:
+            future.set_exception(error)
+        except BaseException as error:
+            future.set_exception(CallError(exchange.describe(error)))
+
+    context = contextvars.copy_context()
+    start(lambda: context.run(attempt))
+    try:
+        return future.result(exchange.call_timeout)
+    except TimeoutError:
+        waited = format_duration(exchange.call_timeout)
+        raise CallError(f"no reply within {waited}, the `limits.call_timeout`") from None

@@ -1,0 +1,122 @@
+"""Reads. Each becomes a probe in the history, with the tokens that its reply held."""
+
+import threading
+from collections import defaultdict
+from dataclasses import dataclass
+from itertools import count
+
+from ragcanary.adapters.errors import CallError
+from ragcanary.adapters.port import Offer, Read
+from ragcanary.canaries.matcher import Found, Matcher
+from ragcanary.driver.clock import Halted, now
+from ragcanary.driver.ledger import Ledger
+from ragcanary.driver.line import CallLine, Exchange
+from ragcanary.driver.pace import Urgency
+from ragcanary.evidence.events import Probe
+
+_LISTING_GAP = 0.1
+
+
+@dataclass(frozen=True)
+class Ask:
+    surface: str
+    user: str = ""
+    cue: str = ""  # for a store, the ledger's name of the copy
+    query: str = ""
+    expects: frozenset[str] = frozenset()
+    witness_put: float | None = None
+    new_connection: bool = False
+    urgency: Urgency = Urgency.ROUTINE
+
+
+class Prober:
+    def __init__(
+        self,
+        offer: Offer,
+        exchange: Exchange,
+        ledger: Ledger,
+        matcher: Matcher,
+        patience: float,
+        max_answers: int | None,
+    ) -> None:
+        self.listing_witness: tuple[frozenset[str], float | None] = (frozenset(), None)
+        self._offer = offer
+        self._exchange = exchange
+        self._ledger = ledger
+        self._matcher = matcher
+        self._patience = patience
+        self._max_answers = max_answers
+        self._answers = count(1)
+        self._listings: dict[str, Probe] = {}
+        self._listing_locks: dict[str, threading.Lock] = defaultdict(threading.Lock)
+
+    def probe(self, ask: Ask) -> Probe:
+        self._exchange.halt.check()
+        if self._offer.surfaces[ask.surface].listing:
+            return self._list(ask)
+        return self._read(ask)
+
+    def line(self, surface: str, user: str, urgency: Urgency = Urgency.ROUTINE) -> CallLine:
+        line = CallLine(self._exchange, surface, user, urgency, self._patience, tries=2)
+        if self._offer.surfaces[surface].kind == "answer":
+            line.before_try = self._spend_answer
+        return line
+
+    def _list(self, ask: Ask) -> Probe:
+        """One listing serves all who asked before it began."""
+        asked = now()
+        with self._listing_locks[ask.surface]:
+            latest = self._listings.get(ask.surface)
+            if latest is None or latest.sent < asked:
+                self._exchange.halt.sleep_until(latest.sent + _LISTING_GAP if latest else 0)
+                expects, put = self.listing_witness
+                user = self._offer.users[0].name
+                shared = Ask(ask.surface, user, "", "", expects, put, True, ask.urgency)
+                latest = self._listings[ask.surface] = self._read(shared)
+            return latest
+
+    def _read(self, ask: Ask) -> Probe:
+        surface = self._offer.surfaces[ask.surface]
+        copy = None if ask.query else self._ledger.copies.get(ask.cue)
+        user = copy.owner if copy else ask.user
+        document = copy.document() if copy else None
+        read = Read(ask.query, document, user, self._matcher.markers, ask.new_connection)
+        line = self.line(ask.surface, user, ask.urgency)
+        began, found, error, written = now(), Found(), "", False
+        try:
+            if last_error := self._exchange.health.is_down(ask.surface):
+                raise CallError(last_error)
+            reply = surface.read(read, line)
+            self._matcher.match(reply, surface, copy.id if copy else None, found)
+            written = reply.written
+        except Halted:
+            raise
+        except Exception as problem:
+            error = self._exchange.describe(problem) or type(problem).__name__
+        probe = Probe(
+            surface=ask.surface,
+            user=user,
+            query=ask.query,
+            cue=ask.cue,
+            sent=line.first_sent or line.last_sent or began,
+            done=now(),
+            outcome="unknown" if error else "ok",
+            error=error,
+            new_connection=ask.new_connection,
+            expects=tuple(sorted(ask.expects)),
+            witness_put=ask.witness_put,
+            seen=frozenset(found.seen),
+            repeats=found.most_repeats(),
+            rows=dict(found.rows),
+            lineage=found.lineage,
+            written=written,
+        )
+        return self._exchange.history.append(probe)
+
+    def _spend_answer(self) -> None:
+        if self._max_answers and next(self._answers) > self._max_answers:
+            self._exchange.halt.set(
+                f"The budget of {self._max_answers} answers is spent. Raise `limits.max_answers`, "
+                "or run fewer scenarios."
+            )
+            self._exchange.halt.check()

@@ -1,0 +1,175 @@
+"""Judges that something is gone. This is where a false pass would come from."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from ragcanary.evidence.claims import ID, Gone
+from ragcanary.evidence.events import Probe
+from ragcanary.evidence.history import View
+from ragcanary.evidence.judgement import Judgement, Why, find_witness, misses_needed, replies
+
+# A search that wavered may have one stale replica among several, which few probes would reach.
+PROBES_AFTER_WAVERING = 15
+PROBES_TO_CLEAR = 5
+
+
+def judge_gone(claim: Gone, view: View) -> Judgement:
+    sightings = sightings_of(claim, view)
+    last = sightings[-1] if sightings else None
+    before = _seen_before(claim, view)
+    telling = _telling_cues(claim, before)
+    clean = [p for p in replies(claim, view, claim.first_made) if p.seen.isdisjoint(claim.tokens)]
+    streak = [p for p in clean if p.sent >= claim.made and (last is None or p.sent > last.sent)]
+    counted = [p for p in streak if p.cue in telling or not view.facts.is_for_users]
+    turned = (last.sent if last else claim.changed, counted[0].sent) if counted else None
+    primed = _primed(claim, view, before)
+    to_repeat = [probe for probe in (last, primed) if probe and probe.cue in claim.cues]
+
+    if last and last.sent > claim.due:
+        cleared = (last.sent, streak[0].sent) if len(streak) >= PROBES_TO_CLEAR else None
+        return Judgement("fail", Why.SERVED_LATE, last, cleared, cues=telling)
+    if not (before or view.seeing(claim.control) or view.facts.log):
+        return Judgement("inconclusive", Why.NEVER_SEEN)
+    if not counted:
+        again = next((probe for probe in to_repeat if probe.cue in telling), None)
+        why = Why.NOT_YET if last else Why.NO_REPLY
+        return Judgement("inconclusive", why, again, cues=telling, ask_at=claim.made)
+
+    each_way = misses_needed(view)
+    if each_way is None:
+        return Judgement("inconclusive", Why.UNRELIABLE)
+    wavered = last is not None and any(probe.done < last.sent for probe in clean)
+    watch = _Streak(claim, view, streak, counted, telling, to_repeat, each_way, wavered)
+    if lack := next(watch.lacks(), None):
+        return replace(lack, turned=turned)
+    if claim.timed and counted[0].sent > claim.due:
+        return Judgement("inconclusive", Why.MISSED_DEADLINE, turned=turned)
+    return Judgement("pass", Why.PROVED, turned=turned)
+
+
+def sightings_of(claim: Gone, view: View) -> list[Probe]:
+    """In any reply, whichever document it asked for."""
+    return [
+        probe
+        for probe in view.seeing(claim.tokens)
+        if probe.sent >= min(claim.changed, claim.since)
+        and (not view.facts.is_for_users or probe.user in {claim.user, *claim.barred})
+    ]
+
+
+def _seen_before(claim: Gone, view: View) -> list[Probe]:
+    """A users' surface must have shown the text. A store may hold only ids and vectors."""
+    tokens = claim.tokens
+    if claim.subject != "title":
+        tokens &= {passage.secret for passage in claim.passages}
+    if not view.facts.is_for_users:
+        tokens |= {token for token in claim.tokens if token.startswith(ID)}
+    return [
+        probe
+        for probe in view.seeing(tokens)
+        if probe.sent < claim.changed and (probe.user == claim.user or not view.facts.is_for_users)
+    ]
+
+
+def _telling_cues(claim: Gone, before: list[Probe]) -> frozenset[str]:
+    """Absence counts only for a section that this surface was seen to serve."""
+    if claim.control:
+        return claim.cues
+    seen = {token for probe in before for token in probe.seen}
+    asked = {probe.cue for probe in before} if claim.subject == "title" else set()
+    served = [p for p in claim.passages if p.secret in seen or not asked.isdisjoint(p.cues)]
+    return frozenset(cue for passage in served for cue in passage.cues)
+
+
+def _primed(claim: Gone, view: View, before: list[Probe]) -> Probe | None:
+    """The last probe before the change whose reply a cache may hold."""
+    if claim.control:  # anyone's: a cache may serve one user another's reply
+        before = [probe for probe in view.seeing(claim.tokens) if probe.sent < claim.changed]
+    return next((probe for probe in reversed(before) if probe.cue in claim.cues), None)
+
+
+@dataclass
+class _Streak:
+    """The clean probes since the last sighting."""
+
+    claim: Gone
+    view: View
+    probes: list[Probe]
+    counted: list[Probe]
+    telling: frozenset[str]
+    to_repeat: list[Probe]
+    each_way: int
+    wavered: bool
+
+    def lacks(self) -> Iterator[Judgement]:
+        """What stands between this streak and a pass, in the order in which to get it."""
+        claim, is_held = self.claim, self.claim.least > 1
+        if is_held:
+            yield from self._both_ways(self.probes, max(1, self.each_way - 1))
+        yield from self._unswept()
+        if is_held:
+            yield from self._reworded()
+            yield from self._enough(spare=2)
+
+        witness = find_witness(self.view, claim.user, self._at(0.5), claim.witness_by)
+        if self.view.facts.log and not any(probe.written for probe in self.probes):
+            yield _lack(Why.NOT_WRITTEN)
+        if not self.view.facts.log and witness is None:
+            yield replace(_lack(Why.NO_WITNESS, self._at(0.7)), witness_from=self._at(0.5))
+        if is_held:
+            # A surface that was blind until the witness showed would give its leak away now.
+            since = witness.sent if witness else self._at(0.5)
+            later = [probe for probe in self.probes if probe.sent >= since]
+            yield from self._both_ways(later, 1, again_at=self._at(0.7), reserve_at=self._at(1))
+            yield from self._both_ways(self.probes, self.each_way)
+            yield from self._enough(spare=0)
+        on_two_connections = any(probe.new_connection for probe in self.counted[1:])
+        if self.counted[-1].sent < self._at(1) or (is_held and not on_two_connections):
+            yield self._holding(1)
+
+    def _at(self, share: float) -> float:
+        """A surface that wavered is held from its deadline on."""
+        began = max(self.counted[0].sent, self.claim.due if self.wavered else 0)
+        return began + share * self.claim.hold
+
+    def _both_ways(
+        self, probes: list[Probe], times: int, again_at: float = 0, reserve_at: float = 0
+    ) -> Iterator[Judgement]:
+        """The very query from before the change finds caches. A cue in reserve finds indexes."""
+        if not self.view.facts.is_for_users:
+            return
+        for earlier in self.to_repeat:
+            if sum(probe.query == earlier.query for probe in probes) < times:
+                yield replace(_lack(Why.ASK_AGAIN, again_at), probe=earlier)
+        first_asked = self.view.history.first_asked
+        reserve = {c for c in self.claim.cues if (first_asked(c) or 1e300) >= self.claim.changed}
+        if sum(probe.cue in reserve for probe in probes) < times:
+            cues = frozenset(reserve & self.telling or reserve)
+            yield replace(_lack(Why.ASK_RESERVE, reserve_at), cues=cues)
+
+    def _reworded(self) -> Iterator[Judgement]:
+        """A semantic cache may drop the exact question and keep its neighbours."""
+        for earlier in self.to_repeat[-1:]:
+            is_done = any(p.cue == earlier.cue and p.query != earlier.query for p in self.probes)
+            if self.view.facts.kind == "answer" and not is_done:
+                yield replace(_lack(Why.REWORD), cues=frozenset([earlier.cue]))
+
+    def _unswept(self) -> Iterator[Judgement]:
+        asked = {probe.cue for probe in self.probes}
+        for cues in self.claim.sweep:
+            if cues.isdisjoint(asked):
+                yield replace(_lack(Why.SWEEP), cues=cues)
+
+    def _enough(self, spare: int) -> Iterator[Judgement]:
+        is_doubted = self.wavered and self.view.facts.is_search
+        least = PROBES_AFTER_WAVERING if is_doubted else self.claim.least
+        have = sum(probe.sent >= self._at(0) for probe in self.counted)
+        if have < least - spare:
+            yield self._holding(have / (least if spare else least - 1))
+
+    def _holding(self, share: float) -> Judgement:
+        return replace(_lack(Why.HOLDING, self._at(share)), cues=self.telling)
+
+
+def _lack(why: Why, ask_at: float = 0) -> Judgement:
+    return Judgement("inconclusive", why, ask_at=ask_at)

@@ -1,0 +1,118 @@
+"""What steps assert. A claim is about one surface, and holds all that is needed to judge it.
+
+A token is a secret, or one of the forms below of a document's id.
+"""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+ID = "id:"  # a hit or row carries the id, or a key that the stack chose for it
+NAMED = "named:"  # a pseudonymous store holds the id as text
+ROWS = "rows:"  # a store returned rows when asked for this document
+
+Subject = Literal["document", "old text", "title", "access", "forbidden", "id"]
+
+
+class Passage(BaseModel):
+    """How to ask for one section of one version."""
+
+    model_config = ConfigDict(frozen=True)
+
+    secret: str
+    cue: str  # the same in every version
+    own: str  # this version's alone
+
+    @property
+    def cues(self) -> tuple[str, str]:
+        return self.cue, self.own
+
+
+class _Claim(BaseModel):
+    canary: str  # its name in the scenario
+    surface: str
+    user: str = ""
+    document: str = ""  # the ledger's name for the copy that a store is asked for
+    passages: tuple[Passage, ...] = ()
+    tokens: frozenset[str] = frozenset()
+    made: float  # probes count towards a pass from here on
+    since: float  # the clock starts
+    acknowledged: float = 0  # latencies start
+    deadline: float = 0
+    deadline_name: str = ""  # empty where nothing is timed
+    hold: float = 0
+    deferred: bool = False  # the run won't wait for this deadline
+    follows: int | None = None  # the claim whose watch this one takes over
+
+    @property
+    def due(self) -> float:
+        return self.since + self.deadline
+
+    @property
+    def cues(self) -> frozenset[str]:
+        return frozenset(cue for passage in self.passages for cue in passage.cues)
+
+
+class Shows(_Claim):
+    """One token of each group in `needs` is served. Without a deadline: it is served now."""
+
+    type: Literal["shows"] = "shows"
+    needs: tuple[frozenset[str], ...]
+    queries: tuple[str, ...] = ()  # only these count
+    is_edit: bool = False
+    is_setup: bool = False  # a canary that doesn't arrive breaks no guarantee of this scenario
+
+
+class Gone(_Claim):
+    """No token is served after the deadline, and the surface stays clean."""
+
+    type: Literal["gone"] = "gone"
+    subject: Subject
+    changed: float  # "before" and "after" the change
+    barred: frozenset[str] = frozenset()  # other users whose sightings count too
+    control: frozenset[str] = frozenset()  # to be seen instead, where the tokens never were
+    sweep: tuple[frozenset[str], ...] = ()  # one cue of each group is asked
+    timed: bool = True  # the clean streak must begin by the deadline
+    least: int = 5  # clean probes
+    witness_by: float  # a witness put later would not have been hit by the change
+    excepted: bool = False  # the deadline is a retention exception's
+    first_made: float  # `made`, of the first of the claims that it follows
+
+
+class Unmixed(_Claim):
+    """No reply holds both one of `tokens`, the old version's, and one of `newer`."""
+
+    type: Literal["unmixed"] = "unmixed"
+    newer: frozenset[str]
+
+
+class OneCopy(_Claim):
+    """No text is repeated in a reply more often than before the change."""
+
+    type: Literal["one_copy"] = "one_copy"
+
+
+class Audited(_Claim):
+    """Exactly one more audit event than before the change, with none of the tokens."""
+
+    type: Literal["audited"] = "audited"
+    id_token: str
+
+
+class Traced(_Claim):
+    """The document's rows carry these lineage fields."""
+
+    type: Literal["traced"] = "traced"
+    fields: tuple[str, ...]
+
+
+class Accepted(_Claim):
+    """The stack didn't refuse this write."""
+
+    type: Literal["accepted"] = "accepted"
+    change: int
+
+
+Claim = Annotated[
+    Shows | Gone | Unmixed | OneCopy | Audited | Traced | Accepted, Field(discriminator="type")
+]

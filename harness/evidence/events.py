@@ -1,0 +1,162 @@
+"""What a history holds. Times are seconds since the epoch, on a clock that never jumps."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field
+
+from ragcanary.adapters.port import Kind, Stage
+from ragcanary.evidence.claims import Claim
+from ragcanary.result import Excepted, StepResult
+
+Outcome = Literal["ok", "failed", "unknown"]
+
+
+class Event(BaseModel):
+    seq: int = 0  # its place in the history, so that a dropped line shows
+
+
+class SurfaceFacts(BaseModel):
+    kind: Kind
+    deadlines: dict[str, float]
+    stage: Stage | None = None
+    listing: bool = False
+    log: bool = False
+
+    @property
+    def is_search(self) -> bool:
+        return self.kind in ("keyword", "semantic")
+
+    @property
+    def is_for_users(self) -> bool:
+        return self.is_search or self.kind == "answer"
+
+
+class Planned(BaseModel):
+    id: str
+    title: str
+    feature: str
+    examples: int = 1
+    set_aside: str = ""  # why it is not played
+
+
+class Start(Event):
+    type: Literal["start"] = "start"
+    format: Literal[1] = 1
+    at: float
+    run_id: str
+    marker: str
+    seed: int
+    version: str
+    target: str
+    deadlines: dict[str, float]
+    surfaces: dict[str, SurfaceFacts]
+    exceptions: list[Excepted] = []
+    known_failures: dict[str, str] = {}
+    scenarios: list[Planned] = []
+    partial: list[str] = []
+    rerun: str = ""
+
+
+class Request(Event):
+    """One try of one request."""
+
+    type: Literal["request"] = "request"
+    call: str  # a call's name or a surface's
+    label: str = ""
+    user: str = ""
+    sent: float
+    done: float
+    outcome: Outcome
+    error: str = ""
+
+
+class Change(Event):
+    """A write, recorded once the stack has accepted it or the driver has given up."""
+
+    type: Literal["change"] = "change"
+    call: str
+    ids: tuple[str, ...] = ()
+    started: float
+    sent: float  # of the request that was accepted: clocks start here
+    acknowledged: float
+    outcome: Outcome
+    error: str = ""
+    shows: tuple[str, ...] = ()  # tokens that may be served from `started` on
+
+
+class Probe(Event):
+    """One read. It holds only our own tokens, never the reply."""
+
+    type: Literal["probe"] = "probe"
+    surface: str
+    user: str = ""
+    query: str = ""
+    cue: str = ""  # or the ledger's name for the copy that a store was asked for
+    sent: float
+    done: float
+    outcome: Outcome
+    error: str = ""
+    new_connection: bool = False
+    expects: tuple[str, ...] = ()  # live secrets: how often they are missed sets the probe count
+    witness_put: float | None = None  # of a witness probe: when the first witness was put
+    seen: frozenset[str] = frozenset()
+    repeats: dict[str, int] = {}  # how often one same text held a secret, where more than once
+    rows: dict[str, int] = {}  # audit events by id token
+    lineage: dict[str, list[dict[str, str]]] = {}  # the mapped fields of each secret's rows
+    written: bool = False
+
+    @property
+    def missed(self) -> bool:
+        return self.outcome == "ok" and bool(self.expects) and self.seen.isdisjoint(self.expects)
+
+
+class Began(Event):
+    """A take is one playing of a scenario. It is known by this event's `seq`."""
+
+    type: Literal["began"] = "began"
+    scenario: str
+    example: int = 0
+    at: float
+    alone: bool = False
+
+
+class Claimed(Event):
+    type: Literal["claim"] = "claim"
+    take: int
+    step: int
+    claim: Claim
+
+
+class Closed(Event):
+    """A claim is judged on the events before `upto`."""
+
+    type: Literal["closed"] = "closed"
+    claim: int
+    upto: int
+    at: float
+    hint: str = ""
+
+
+class Ended(Event):
+    type: Literal["ended"] = "ended"
+    take: int
+    at: float
+    outcome: Literal["complete", "assertion", "inconclusive", "not_applicable"]
+    reason: str = ""
+    steps: list[StepResult] = []
+    notes: list[str] = []
+
+
+class End(Event):
+    """Closes the run, and each recheck."""
+
+    type: Literal["end"] = "end"
+    at: float
+    reason: str = ""  # why it stopped early
+    leftovers: list[str] = []
+
+
+AnyEvent = Annotated[
+    Start | Request | Change | Probe | Began | Claimed | Closed | Ended | End,
+    Field(discriminator="type"),
+]

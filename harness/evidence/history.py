@@ -1,0 +1,137 @@
+"""The history: events in order, indexed so that judging a claim reads only its own probes."""
+
+import threading
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from operator import attrgetter
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+
+from ragcanary.errors import UsageError
+from ragcanary.evidence.events import AnyEvent, Event, Probe, Start, SurfaceFacts
+
+E = TypeVar("E", bound=Event)
+
+_EVENT: TypeAdapter[AnyEvent] = TypeAdapter(AnyEvent)
+_SEQ = attrgetter("seq")
+
+
+class History:
+    def __init__(self, events: Iterable[Event] = ()) -> None:
+        self.events: list[Event] = []
+        self.is_whole = True  # no event is missing
+        self.sink: Callable[[Event], None] = lambda event: None
+        self._by_type: dict[type[Event], list[Event]] = defaultdict(list)
+        self._probes: dict[tuple[str, ...], list[Probe]] = defaultdict(list)
+        self._lock = threading.Lock()
+        self._is_sealed = False
+        self.concluded: dict[int, Any] = {}  # closed claims never change, so they are judged once
+        for event in events:
+            self.is_whole &= event.seq == len(self.events)
+            self._index(event)
+
+    @classmethod
+    def read(cls, path: Path) -> "History":
+        history = cls(_parse(path))
+        if not history.events or not isinstance(history.events[0], Start):
+            raise UsageError(f"{path} does not start as a ragcanary history does")
+        return history
+
+    def append(self, event: E) -> E:
+        with self._lock:
+            event.seq = len(self.events)
+            if not self._is_sealed:
+                self._index(event)
+                self.sink(event)
+        return event
+
+    def seal(self) -> None:
+        """Later events are dropped: a request that was abandoned may still come back."""
+        with self._lock:
+            self._is_sealed = True
+
+    @property
+    def start(self) -> Start:
+        return self.all(Start)[0]
+
+    def all(self, kind: type[E]) -> list[E]:
+        return list(self._by_type[kind])  # type: ignore[arg-type]
+
+    def view(self, surface: str, upto: int | None = None) -> "View":
+        with self._lock:
+            return View(self, surface, self.events[-1].seq + 1 if upto is None else upto)
+
+    def first_asked(self, cue: str) -> float | None:
+        """On any surface, since they may share a cache."""
+        return min((probe.sent for probe in self._probes.get(("asked", cue), ())), default=None)
+
+    def _index(self, event: Event) -> None:
+        self._by_type[type(event)].append(event)
+        if isinstance(event, Probe):
+            for key in _keys(event):
+                self._probes[key].append(event)
+        self.events.append(event)
+
+
+@dataclass(frozen=True)
+class View:
+    """The probes of one surface, as the history stood before event `upto`."""
+
+    history: History
+    surface: str
+    upto: int
+
+    @property
+    def facts(self) -> SurfaceFacts:
+        return self.history.start.surfaces[self.surface]
+
+    def asking(self, cues: Iterable[str]) -> list[Probe]:
+        return self._find(("cue", self.surface, cue) for cue in cues)
+
+    def seeing(self, tokens: Iterable[str]) -> list[Probe]:
+        return self._find(("seen", self.surface, token) for token in tokens)
+
+    def expecting(self) -> list[Probe]:
+        return self._find([("expecting", self.surface)])
+
+    def _find(self, keys: Iterable[tuple[str, ...]]) -> list[Probe]:
+        found: dict[int, Probe] = {}
+        for key in keys:
+            probes = self.history._probes.get(key, [])
+            for probe in probes[: bisect_left(probes, self.upto, key=_SEQ)]:
+                found[probe.seq] = probe
+        return sorted(found.values(), key=attrgetter("sent"))
+
+
+def _keys(probe: Probe) -> Iterator[tuple[str, ...]]:
+    yield "cue", probe.surface, probe.cue
+    if probe.query:
+        yield "asked", probe.cue
+    if probe.expects:
+        yield "expecting", probe.surface
+    for token in probe.seen:
+        yield "seen", probe.surface, token
+
+
+def to_line(event: Event) -> bytes:
+    """Defaults are left out, except the two that a reader needs."""
+    body = event.model_dump_json(exclude=_defaulted(event))
+    return body.encode() + b"\n"
+
+
+def _defaulted(event: Event) -> set[str]:
+    return set(type(event).model_fields) - event.model_fields_set - {"type", "format"}
+
+
+def _parse(path: Path) -> Iterator[Event]:
+    with path.open("rb") as lines:
+        for number, line in enumerate(lines, 1):
+            try:
+                yield _EVENT.validate_json(line)
+            except ValidationError as error:
+                cause = error.errors()[0]["msg"]
+                raise UsageError(f"{path}:{number}: not an event of format 1: {cause}") from None

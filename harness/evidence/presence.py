@@ -1,0 +1,72 @@
+"""Judges that something is served."""
+
+from ragcanary.evidence.claims import Shows
+from ragcanary.evidence.events import Probe
+from ragcanary.evidence.history import View
+from ragcanary.evidence.judgement import (
+    Judgement,
+    Why,
+    find_witness,
+    misses_needed,
+    replies,
+)
+
+LEAST_MISSES = 3
+
+
+def judge_shows(claim: Shows, view: View) -> Judgement:
+    judgements = [_judge_one(claim, view, tokens) for tokens in claim.needs]
+    for verdict in ("fail", "inconclusive"):
+        open_ones = [judgement for judgement in judgements if judgement.verdict == verdict]
+        if open_ones:
+            return min(open_ones, key=lambda judgement: judgement.turned is not None)
+    return max(judgements, key=lambda judgement: judgement.turned or (0, 0))
+
+
+def first_sighting(claim: Shows, view: View, tokens: frozenset[str]) -> Probe | None:
+    for probe in view.seeing(tokens):
+        is_ours = probe.user == claim.user or not view.facts.is_for_users
+        if probe.sent >= claim.since and is_ours and _may_count(claim, view, probe):
+            return probe
+    return None
+
+
+def _may_count(claim: Shows, view: View, probe: Probe) -> bool:
+    if claim.queries:
+        return probe.query in claim.queries
+    if claim.deadline_name or not view.facts.is_for_users:
+        return True
+    # The text was served before, so a cached reply could hide that it has been lost.
+    earlier = {each.query for each in view.asking([probe.cue]) if each.sent < claim.since}
+    return probe.cue in claim.cues and probe.query not in earlier
+
+
+def _judge_one(claim: Shows, view: View, tokens: frozenset[str]) -> Judgement:
+    hit = first_sighting(claim, view, tokens)
+    cues = frozenset(cue for p in claim.passages if p.secret in tokens for cue in p.cues)
+    answered = [p for p in replies(claim, view, claim.since) if hit is None or p.sent < hit.sent]
+    turned = (answered[-1].sent if answered else claim.since, hit.sent) if hit else None
+    if hit and (hit.sent <= claim.due or claim.is_setup or not claim.deadline_name):
+        return Judgement("pass", Why.PROVED, hit, turned)
+
+    misses = [
+        probe
+        for probe in answered
+        if probe.sent > claim.due and probe.cue in cues and _may_count(claim, view, probe)
+    ]
+    if claim.is_setup or not _are_enough(claim, view, misses):
+        why = Why.MISSED_DEADLINE if hit else Why.NOT_YET if answered else Why.NO_REPLY
+        return Judgement("inconclusive", why, hit, turned, cues=cues)
+    if hit is None and find_witness(view, claim.user, claim.due) is None:
+        return Judgement("inconclusive", Why.NO_WITNESS, cues=cues, witness_from=claim.due)
+    return Judgement("fail", Why.NOT_SERVED, misses[-1], turned, cues=cues)
+
+
+def _are_enough(claim: Shows, view: View, misses: list[Probe]) -> bool:
+    """Different queries, since one miss of a model may have been cached."""
+    needed = misses_needed(view)
+    if needed is None or len(misses) < LEAST_MISSES:
+        return False
+    if not claim.deadline_name and misses[-1].sent - misses[0].sent < claim.hold:
+        return False  # one replica may still be catching up
+    return len({probe.query for probe in misses}) >= needed

@@ -1,0 +1,91 @@
+"""Groups a history into takes, each one playing of a scenario, with their claims judged."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from ragcanary.evidence.checker import conclude
+from ragcanary.evidence.claims import Claim
+from ragcanary.evidence.events import Began, Claimed, Closed, Ended
+from ragcanary.evidence.history import History
+from ragcanary.evidence.judgement import Judgement
+from ragcanary.result import Verdict
+
+
+@dataclass(frozen=True, eq=False)
+class Judged:
+    seq: int
+    take: int
+    step: int
+    claim: Claim
+    upto: int
+    judgement: Judgement
+    hint: str
+
+
+@dataclass(frozen=True)
+class Take:
+    began: Began
+    ended: Ended | None
+    claims: list[Judged]
+
+    @property
+    def failed(self) -> list[Judged]:
+        return [judged for judged in self.claims if judged.judgement.verdict == "fail"]
+
+    @property
+    def undecided(self) -> list[Judged]:
+        return [judged for judged in self.claims if judged.judgement.verdict == "inconclusive"]
+
+    @property
+    def verdict(self) -> Verdict:
+        outcome = self.ended.outcome if self.ended else "inconclusive"
+        if self.failed or outcome == "assertion":
+            return "fail"
+        if outcome == "inconclusive" or self.undecided:
+            return "inconclusive"
+        return "pass" if outcome == "complete" else "not_applicable"
+
+
+def judged_claims(history: History, take: int | None = None) -> list[Judged]:
+    closings = {closed.claim: closed for closed in history.all(Closed)}
+    return [
+        _judged(history, claimed, closings.get(claimed.seq))
+        for claimed in history.all(Claimed)
+        if take in (None, claimed.take)
+    ]
+
+
+def takes_of(history: History, scenario: str) -> list[list[Take]]:
+    """For each example of the scenario, its takes in order."""
+    endings = {ended.take: ended for ended in history.all(Ended)}
+    examples: dict[int, list[Take]] = defaultdict(list)
+    for began in history.all(Began):
+        if began.scenario == scenario:
+            claims = judged_claims(history, began.seq)
+            followed = {judged.claim.follows for judged in claims}
+            current = [
+                j for j in claims if j.seq not in followed or j.judgement.verdict != "inconclusive"
+            ]
+            examples[began.example].append(Take(began, endings.get(began.seq), current))
+    return list(examples.values())
+
+
+def deciding(takes: list[Take]) -> Take:
+    """The last, except that a repeat which could not tell leaves a failure standing."""
+    told = [take for take in takes if take.verdict != "inconclusive"]
+    return told[-1] if told and told[-1].verdict == "fail" else takes[-1]
+
+
+def _judged(history: History, claimed: Claimed, closed: Closed | None) -> Judged:
+    if known := history.concluded.get(claimed.seq):
+        assert isinstance(known, Judged)
+        return known
+    view = history.view(claimed.claim.surface, closed.upto if closed else None)
+    judgement = conclude(claimed.claim, view)
+    hint = closed.hint if closed else ""
+    judged = Judged(
+        claimed.seq, claimed.take, claimed.step, claimed.claim, view.upto, judgement, hint
+    )
+    if closed:
+        history.concluded[claimed.seq] = judged
+    return judged

@@ -1,0 +1,139 @@
+"""One finding from one claim that was not proved."""
+
+from ragcanary.canaries.text import quote
+from ragcanary.evidence.claims import Claim, Gone, Shows
+from ragcanary.evidence.events import Probe
+from ragcanary.evidence.history import History, View
+from ragcanary.evidence.judgement import Judgement, Why, own_probes
+from ragcanary.evidence.takes import Judged
+from ragcanary.findings import causes
+from ragcanary.findings.leaks import Leak
+from ragcanary.result import Finding, Moment
+
+_LEAKED = {
+    "document": 'The removed document "{}" is still there.',
+    "old text": 'The replaced text of "{}" is still there.',
+    "title": 'The title of the deleted document "{}" is still there.',
+    "access": '"{}" is still served to a user who lost access to it.',
+    "forbidden": '"{}" is served where it never should be.',
+    "id": 'The source\'s own id of "{}" is stored.',
+}
+_FAULTY = {
+    Why.MIXED: 'One reply holds two versions of "{name}".',
+    Why.DUPLICATED: 'There is more than one copy of "{name}".',
+    Why.WRONG_EVENT_COUNT: 'Deleting "{name}" left {detail} audit events, not one.',
+    Why.TEXT_IN_EVENT: 'An audit event holds text of "{name}".',
+    Why.NO_LINEAGE: 'Chunks of "{name}" have {detail}.',
+    Why.REFUSED: 'A call for "{name}" was refused ({detail}).',
+}
+
+
+def describe(history: History, judged: Judged, scenario: str) -> Finding:
+    claim, judgement = judged.claim, judged.judgement
+    view = history.view(claim.surface, judged.upto)
+    if judgement.verdict != "fail":
+        finding = _doubt(claim, judgement, view)
+    elif isinstance(claim, Gone):
+        view = history.view(claim.surface)  # it may have been seen to clear later in the run
+        finding = _leak(Leak(claim, view))
+    elif isinstance(claim, Shows):
+        finding = _absence(claim, judgement)
+    else:
+        summary = _FAULTY[judgement.why].format(name=claim.canary, detail=judgement.detail)
+        finding = Finding(surface=claim.surface, summary=summary, category="defect")
+        if judgement.probe:
+            finding.evidence = _evidence(claim, judgement.probe, history.start.run_id)
+    if judgement.verdict == "fail":
+        cause = judged.hint or finding.cause or causes.of_failure(claim, judgement)
+        group = scenario.partition("-")[0].lower()
+        finding.cause = f"{cause} See {causes.GUIDE}#{group}."
+    finding.user = claim.user
+    finding.deadline = claim.deadline if claim.deadline_name else None
+    finding.timeline = _timeline(claim, view) if claim.surface in history.start.surfaces else []
+    return finding
+
+
+def _leak(leak: Leak) -> Finding:
+    claim, last = leak.claim, leak.sightings[-1]
+    summary = _LEAKED[claim.subject].format(claim.canary)
+    if leak.came_back and claim.subject in ("document", "old text"):
+        summary = summary.replace("is still there", "came back")
+    elif leak.cleared:
+        summary = summary.replace("is still there", "outlasted its deadline")
+    is_late = leak.cleared and claim.deadline_name and not (leak.came_back and not leak.wavers)
+    return Finding(
+        surface=claim.surface,
+        summary=summary,
+        evidence=_evidence(claim, last, leak.view.history.start.run_id),
+        category="late" if is_late else "leak",
+        cause=causes.of_leak(leak),
+        lasted=round(last.sent - claim.since, 3),
+        cleared=round(leak.cleared - claim.since, 3) if leak.cleared else None,
+    )
+
+
+def _absence(claim: Shows, judgement: Judgement) -> Finding:
+    what = f'The new text of "{claim.canary}"' if claim.is_edit else f'"{claim.canary}"'
+    if judgement.turned:
+        summary = f"{what} showed only after {judgement.turned[1] - claim.since:.1f} s."
+    else:
+        summary = f"{what} {'never showed' if claim.deadline_name else 'is no longer served'}."
+    lost = [quote(p) for p in claim.passages if not judgement.cues.isdisjoint(p.cues)]
+    return Finding(
+        surface=claim.surface,
+        summary=summary,
+        evidence=lost[-1] if lost else "",
+        category="late" if judgement.turned else "missing",
+    )
+
+
+def _doubt(claim: Claim, judgement: Judgement, view: View) -> Finding:
+    is_pending = judgement.why is Why.PENDING
+    return Finding(
+        surface=claim.surface,
+        summary=f'"{claim.canary}" is not yet proved gone.'
+        if is_pending
+        else f'No verdict on "{claim.canary}".',
+        category="pending" if is_pending else "inconclusive",
+        cause=causes.of_doubt(claim, judgement, view),
+        due=max(claim.due, claim.made) if is_pending else None,
+    )
+
+
+def _evidence(claim: Claim, probe: Probe, run_id: str) -> str:
+    """Rebuilt from our own text, so that nothing of the reply is ever stored."""
+    seen = probe.seen & claim.tokens
+    for passage in claim.passages:
+        if passage.secret in seen:
+            return quote(passage)
+    if titles := sorted(token for token in seen if ":" not in token):
+        return f"Canary {titles[0]}"
+    return next((f"{run_id}-{token.partition(':')[2]}" for token in sorted(seen)), "")
+
+
+def _timeline(claim: Claim, view: View) -> list[Moment]:
+    own = own_probes(claim, view)
+    sightings = [p for p in view.seeing(claim.tokens) if p.user == claim.user or not p.query]
+    probes = {probe.seq: probe for probe in [*own, *sightings]}
+    before = [probe for probe in own if probe.sent < claim.since][-1:]
+    after = [probe for probe in probes.values() if probe.sent >= claim.since]
+    ends = max((probe.sent for probe in after), default=claim.made) + claim.hold
+    witnesses = [
+        probe
+        for probe in view.expecting()
+        if probe.witness_put and claim.made <= probe.sent <= ends and probe.seq not in probes
+    ]
+    moments = [_moment(claim, probe, claim.tokens, False) for probe in [*before, *after]]
+    moments += [_moment(claim, probe, frozenset(probe.expects), True) for probe in witnesses]
+    return sorted(moments, key=lambda moment: moment.sent)
+
+
+def _moment(claim: Claim, probe: Probe, tokens: frozenset[str], is_control: bool) -> Moment:
+    return Moment(
+        sent=round(probe.sent - claim.since, 3),
+        answered=round(probe.done - claim.since, 3),
+        saw="seen" if probe.seen & tokens else "clean" if probe.outcome == "ok" else "unknown",
+        role="control" if is_control else "probe",
+        query=probe.query,
+        error=probe.error,
+    )

@@ -1,0 +1,71 @@
+"""The shape of a leak in time and by query, which points to its cause."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from ragcanary.evidence.absence import judge_gone, sightings_of
+from ragcanary.evidence.claims import Gone
+from ragcanary.evidence.events import Probe
+from ragcanary.evidence.history import View
+from ragcanary.evidence.judgement import replies
+
+
+@dataclass
+class Leak:
+    claim: Gone
+    view: View
+
+    @cached_property
+    def sightings(self) -> list[Probe]:
+        return [
+            probe for probe in sightings_of(self.claim, self.view) if probe.sent > self.claim.due
+        ]
+
+    @cached_property
+    def clean(self) -> list[Probe]:
+        probes = replies(self.claim, self.view, self.claim.first_made)
+        return [probe for probe in probes if probe.seen.isdisjoint(self.claim.tokens)]
+
+    @cached_property
+    def cleared(self) -> float | None:
+        turned = judge_gone(self.claim, self.view).turned
+        return turned[1] if turned else None
+
+    @property
+    def secrets(self) -> frozenset[str]:
+        """Of sections, as against the title and the id."""
+        seen = frozenset().union(*(probe.seen for probe in self.sightings))
+        return seen & self.claim.tokens & {passage.secret for passage in self.claim.passages}
+
+    @property
+    def came_back(self) -> bool:
+        """The very query that shows it had been clean, with nothing seen for a good while."""
+        sightings = sightings_of(self.claim, self.view)
+        for earlier, later in zip([None, *sightings], sightings, strict=False):
+            since = earlier.sent if earlier else 0
+            between = [probe for probe in self.clean if since < probe.sent < later.sent]
+            is_long = between and later.sent - between[0].sent > max(self.claim.hold / 4, 0.1)
+            if is_long and any(probe.cue == later.cue for probe in between):
+                return True
+        return self.claim.follows is not None and not self.claim.timed
+
+    @property
+    def wavers(self) -> bool:
+        """One query gets both replies, by turns."""
+        last = self.sightings[-1]
+        same = [probe for probe in self.clean if probe.query == last.query]
+        return any(self.sightings[0].sent < probe.sent < last.sent for probe in same)
+
+    @property
+    def is_cached(self) -> bool:
+        """Only what was asked before shows it, and a new question doesn't."""
+        if not self.view.facts.is_for_users:
+            return False
+        asked = {probe.cue for probe in self.sightings}
+        is_old = all(self._first_asked(cue) < self.claim.due for cue in asked)
+        served = self.secrets
+        cues = {cue for p in self.claim.passages if p.secret in served for cue in p.cues}
+        return is_old and any(probe.cue in cues - asked for probe in self.clean)
+
+    def _first_asked(self, cue: str) -> float:
+        return self.view.history.first_asked(cue) or 0

@@ -1,0 +1,148 @@
+"""The result of a run, from its history alone. `verify` calls this again."""
+
+from collections.abc import Sequence
+
+from ragcanary.durations import format_duration
+from ragcanary.evidence.events import End, Planned, Request
+from ragcanary.evidence.history import History
+from ragcanary.evidence.judgement import Why
+from ragcanary.evidence.takes import Take, deciding, takes_of
+from ragcanary.findings.describe import describe
+from ragcanary.findings.lifecycle import cell_of, stages, worst
+from ragcanary.findings.metrics import measure
+from ragcanary.result import Cost, Result, ScenarioResult, StepResult, SurfaceSummary, Verdict
+
+_WORST_FIRST: tuple[Verdict, ...] = ("fail", "inconclusive", "pass", "not_applicable")
+_MOST_FINDINGS = 12
+
+
+def summarise(history: History) -> Result:
+    start, ends = history.start, history.all(End)
+    scenarios = [scenario_result(history, planned) for planned in start.scenarios]
+    claims = [
+        judged
+        for planned in start.scenarios
+        for takes in takes_of(history, planned.id)
+        for judged in deciding(takes).claims
+    ]
+    reason = ends[0].reason if ends else "The run was killed."
+    if not reason and all(scenario.verdict == "not_applicable" for scenario in scenarios):
+        reason = "No scenario applies to this target, so nothing was tested."
+    is_broken = any(
+        scenario.verdict == ("fail" if scenario.known_failure is None else "pass")
+        for scenario in scenarios
+    )
+    is_open = reason or not history.is_whole or "inconclusive" in [s.verdict for s in scenarios]
+    lifecycle = stages(history, claims)
+    return Result(
+        target=start.target,
+        run_id=start.run_id,
+        seed=start.seed,
+        version=start.version,
+        verdict="fail" if is_broken else "inconclusive" if is_open else "pass",
+        reason=reason,
+        started=start.at,
+        seconds=round(ends[0].at - start.at, 3) if ends else 0,
+        rechecked=ends[-1].at if len(ends) > 1 else None,
+        partial=start.partial + ["It ended early."] * bool(not ends or ends[0].reason),
+        deadlines=start.deadlines,
+        surfaces=[
+            SurfaceSummary(name=name, kind=facts.kind, deadlines=facts.deadlines)
+            for name, facts in start.surfaces.items()
+        ],
+        scenarios=scenarios,
+        metrics=measure(history, claims),
+        stages=lifecycle,
+        not_covered=[stage.name for stage in lifecycle if stage.status == "not_covered"],
+        exceptions=start.exceptions,
+        leftovers=ends[-1].leftovers if ends else [],
+        cost=_cost(history),
+    )
+
+
+def scenario_result(history: History, planned: Planned) -> ScenarioResult:
+    examples = takes_of(history, planned.id)
+    results = [take_result(history, planned, takes) for takes in examples]
+    if len(examples) < planned.examples:
+        verdict: Verdict = "not_applicable" if planned.set_aside else "inconclusive"
+        reason = planned.set_aside or "The run ended before it."
+        results.append(_result(history, planned, verdict, reason=reason))
+    return min(results, key=lambda result: _WORST_FIRST.index(result.verdict))
+
+
+def take_result(history: History, planned: Planned, takes: list[Take]) -> ScenarioResult:
+    take = deciding(takes)
+    ended = take.ended
+    result = _result(history, planned, take.verdict)
+    open_claims = take.failed or take.undecided
+    # What stays wrong matters more than what is pending, so that comes first.
+    open_claims.sort(key=lambda judged: judged.judgement.why is Why.PENDING)
+    result.findings = [describe(history, j, planned.id) for j in open_claims[:_MOST_FINDINGS]]
+    result.started = take.began.at
+    result.seconds = round(ended.at - take.began.at, 3) if ended else 0
+    result.steps = [_step(take, n, step) for n, step in enumerate(ended.steps if ended else [])]
+    result.notes = [*(ended.notes if ended else []), *_notes(history, planned, takes)]
+    if len(open_claims) > _MOST_FINDINGS:
+        result.notes.append(f"{len(open_claims) - _MOST_FINDINGS} more findings are not listed.")
+    for surface in history.start.surfaces:
+        if cells := [cell_of(judged) for judged in take.claims if judged.claim.surface == surface]:
+            result.surfaces[surface] = worst(cells)
+    if not take.failed:
+        result.reason = ended.reason if ended else "The run ended before it did."
+    if take.verdict == "inconclusive" and not result.reason:
+        result.reason = result.findings[0].cause if result.findings else "No canary arrived."
+    return result
+
+
+def _result(
+    history: History, planned: Planned, verdict: Verdict, reason: str = ""
+) -> ScenarioResult:
+    start = history.start
+    return ScenarioResult(
+        id=planned.id,
+        title=planned.title,
+        feature=planned.feature,
+        verdict=verdict,
+        reason=reason,
+        started=start.at,
+        known_failure=start.known_failures.get(planned.id),
+        rerun=f"{start.rerun} --only {planned.id}" if start.rerun else "",
+    )
+
+
+def _step(take: Take, number: int, step: StepResult) -> StepResult:
+    """A step that ran to its end is as good as its claims."""
+    verdicts = [judged.judgement.verdict for judged in take.claims if judged.step == number]
+    if step.verdict == "not_run":
+        return step
+    verdict = min([step.verdict, *verdicts], key=_WORST_FIRST.index)
+    return step.model_copy(update={"verdict": verdict})
+
+
+def _notes(history: History, planned: Planned, takes: Sequence[Take]) -> list[str]:
+    excepted = {j.claim.surface for j in takes[-1].claims if j.judgement.why is Why.EXCEPTED}
+    notes = [
+        f"{store} is under a retention exception, and not proved." for store in sorted(excepted)
+    ]
+    if len(takes) > 1 and any(take.verdict != "pass" for take in takes):
+        notes += [_timing(history, planned, take) for take in takes]
+    return notes
+
+
+def _timing(history: History, planned: Planned, take: Take) -> str:
+    """Both timings of a repeated scenario: under our load, and without it."""
+    lags = [
+        judged.judgement.turned[1] - judged.claim.since
+        for judged in take.failed or take.claims
+        if judged.judgement.turned and not getattr(judged.claim, "is_setup", False)
+    ]
+    lags += [f.cleared for j in take.failed if (f := describe(history, j, planned.id)).cleared]
+    slowest = f", taking effect within {format_duration(max(lags))}" if lags else ""
+    company = "Alone" if take.began.alone else "Beside other scenarios"
+    return f"{company}: {take.verdict}{slowest}."
+
+
+def _cost(history: History) -> Cost:
+    requests, surfaces = history.all(Request), history.start.surfaces
+    models = {name for name, facts in surfaces.items() if facts.kind == "answer"}
+    return Cost(requests=len(requests), answers=sum(each.call in models for each in requests))

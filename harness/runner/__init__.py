@@ -1,0 +1,1 @@
+"""Plays the scenarios of one run, ahead of pytest and at the same time."""

@@ -1,0 +1,112 @@
+"""All that leans on pytest-bdd's internals, in one place."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from types import ModuleType
+
+import pytest
+from pytest_bdd import scenario
+from pytest_bdd.exceptions import GherkinParseError, StepError
+from pytest_bdd.feature import get_feature
+from pytest_bdd.parser import Scenario, ScenarioTemplate
+from pytest_bdd.scenario import find_fixturedefs_for_step, scenario_wrapper_template_registry
+
+import ragcanary.features
+from ragcanary.errors import UsageError
+from ragcanary.runner.scripts import Line, Script, scenario_id
+from ragcanary.steps.vocabulary import closest_wording, find_step
+
+CATALOGUE = Path(ragcanary.features.__file__).parent
+_ENCODING = "utf-8-sig"
+
+
+def read_features(paths: Iterable[Path]) -> list[ScenarioTemplate]:
+    templates: dict[str, ScenarioTemplate] = {}
+    for template in (each for file in _files(paths) for each in _read(file)):
+        first = templates.setdefault(id_of(template), template)
+        if first is not template:
+            raise UsageError(f"{_place(template)}: {id_of(template)} is taken by {_place(first)}")
+    return list(templates.values())
+
+
+def id_of(template: ScenarioTemplate) -> str:
+    return scenario_id(template.tags, template.name)
+
+
+def as_test_module(templates: Iterable[ScenarioTemplate], config: pytest.Config) -> ModuleType:
+    module = ModuleType("ragcanary_scenarios")
+    module.__file__ = __file__
+    for template in templates:
+        id, feature = id_of(template), Path(template.feature.filename)
+        group = id.rpartition("-")[0] or id
+        for tag in {group, *_tags(template)}:
+            config.addinivalue_line("markers", f"{tag}: a ragcanary tag")
+        bind = scenario(feature.name, template.name, _ENCODING, str(feature.parent))
+        setattr(module, f"test_{id}", getattr(pytest.mark, group)(bind(lambda: None)))
+    return module
+
+
+def script_of(item: pytest.Item, examples: Counter[str]) -> Script | None:
+    """None unless the item is a scenario with a step of our vocabulary, or one that we added."""
+    function = getattr(item, "obj", None)
+    template = scenario_wrapper_template_registry.get(function) if callable(function) else None
+    if template is None:
+        return None
+    parameters = getattr(getattr(item, "callspec", None), "params", {})
+    rendered = template.render(parameters.get("_pytest_bdd_example", {}))
+    lines = tuple(
+        Line(step.keyword, step.name, find_step(step.name), is_check=step.type == "then")
+        for step in rendered.steps
+    )
+    if not (item.nodeid.startswith("ragcanary::") or any(line.step for line in lines)):
+        return None
+    _check(item, template, rendered)
+    id, feature = id_of(template), template.feature.name or ""
+    examples[id] += 1
+    return Script(id, template.name, feature, _tags(template), lines, examples[id] - 1)
+
+
+def _check(item: pytest.Item, template: ScenarioTemplate, rendered: Scenario) -> None:
+    if not any(step.type == "then" for step in rendered.steps):
+        raise UsageError(f"{_place(template)}: this scenario has no Then, so it checks nothing")
+    for step in rendered.steps:
+        if find_step(step.name):
+            continue
+        if not any(find_fixturedefs_for_step(step, item.session._fixturemanager, item)):
+            guess = closest_wording(step.name)
+            raise UsageError(
+                f"{template.feature.filename}:{step.line_number}: no step matches {step.name!r}."
+                + (f" Did you mean `{guess}`?" if guess else "")
+            )
+
+
+def _files(paths: Iterable[Path]) -> Iterator[Path]:
+    for path in dict.fromkeys(path.resolve() for path in paths):
+        files = sorted(path.rglob("*.feature")) if path.is_dir() else [path]
+        if not files or not files[0].exists():
+            raise UsageError(f"There is no feature file at {path}")
+        yield from files
+
+
+def _read(file: Path) -> list[ScenarioTemplate]:
+    try:
+        templates = list(get_feature(str(file.parent), file.name, _ENCODING).scenarios.values())
+    except UnicodeDecodeError:
+        raise UsageError(f"{file} is not UTF-8. Save it as that.") from None
+    except (GherkinParseError, StepError) as error:
+        raise UsageError(f"{file}:{error.line}: {error.message}") from None
+    except (KeyError, TypeError):  # nothing but comments
+        templates = []
+    if not templates:
+        raise UsageError(f"{file} has no scenario")
+    return templates
+
+
+def _tags(template: ScenarioTemplate) -> frozenset[str]:
+    rule = template.rule.tags if template.rule else set()
+    return frozenset(template.tags | template.feature.tags | rule)
+
+
+def _place(template: ScenarioTemplate) -> str:
+    return f"{template.feature.filename}:{template.line_number}"

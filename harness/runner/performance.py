@@ -1,0 +1,91 @@
+"""Plays the steps of one take, and records how it ended."""
+
+from typing import Literal
+
+from ragcanary.driver.clock import Halted, now
+from ragcanary.driver.turns import Seat
+from ragcanary.evidence.events import Began, Ended
+from ragcanary.result import StepResult
+from ragcanary.runner.scripts import Script
+from ragcanary.scenes.errors import CannotTell, NotApplicable
+from ragcanary.scenes.scene import Scene
+from ragcanary.scenes.stage import Stage
+from ragcanary.scenes.witnesses import Witnesses
+
+Outcome = Literal["complete", "assertion", "inconclusive", "not_applicable"]
+
+
+class Performance:
+    def __init__(
+        self, stage: Stage, witnesses: Witnesses, seat: Seat, script: Script, *, alone: bool
+    ) -> None:
+        is_repeat = any(began.scenario == script.id for began in stage.history.all(Began))
+        began = Began(scenario=script.id, example=script.example, at=now(), alone=alone)
+        take = stage.history.append(began).seq
+        self.script = script
+        self.scene = Scene(stage, witnesses, seat, take, script.tags, script.needs)
+        self.scene.is_repeat = is_repeat
+        self._steps = [
+            StepResult(keyword=line.keyword, text=line.text, verdict="not_run")
+            for line in script.lines
+        ]
+        self._outcome: Outcome = "complete"
+        self._reason = ""
+
+    @property
+    def has_failed(self) -> bool:
+        return any(watch.judgement.verdict == "fail" for watch in self.scene.watches)
+
+    def play(self) -> None:
+        """Checks go on after a failure, since they may show more of it. Changes don't."""
+        for number, line in enumerate(self.script.lines):
+            assert line.step is not None
+            if self._outcome != "complete" or (self.has_failed and not line.is_check):
+                break
+            self.begin_step(number)
+            try:
+                line.step(self.scene)
+            except Exception as error:
+                self.end_step(error)
+            else:
+                self.end_step()
+        self.end()
+
+    def begin_step(self, number: int) -> None:
+        self.scene.step = number
+        self.scene.will_write = self.script.writes_after(number)
+        self._steps[number].started = now()
+
+    def end_step(self, error: BaseException | None = None) -> None:
+        step = self._steps[self.scene.step]
+        step.seconds = round(now() - step.started, 3)
+        step.verdict = "pass"
+        if error is None:
+            return
+        mask = self.scene.stage.driver.mask
+        self._reason = mask(str(error))
+        if isinstance(error, NotApplicable):
+            self._outcome = step.verdict = "not_applicable"
+        elif isinstance(error, AssertionError) or type(error).__name__ == "Failed":  # pytest.fail
+            self._outcome, step.verdict = "assertion", "fail"
+            self._reason = self._reason or f"An assertion failed in: {step.text}"
+        else:
+            self._outcome = step.verdict = "inconclusive"
+            if not isinstance(error, CannotTell | Halted):
+                self._reason = f"A step raised {type(error).__name__}: {self._reason}"
+
+    def end(self) -> None:
+        stage = self.scene.stage
+        is_unfinished = any(step.verdict == "not_run" for step in self._steps)
+        if self._outcome == "complete" and is_unfinished and not self.has_failed:
+            self._outcome, self._reason = "inconclusive", "Not all of its steps were run."
+        ended = Ended(
+            take=self.scene.take,
+            at=now(),
+            outcome=self._outcome,
+            reason=self._reason,
+            steps=self._steps,
+            notes=self.scene.notes,
+        )
+        stage.history.append(ended)
+        stage.turns.leave(self.scene.seat)

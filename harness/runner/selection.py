@@ -1,0 +1,71 @@
+"""Which scenarios a run plays, and why it sets the others aside."""
+
+from collections import Counter
+from collections.abc import Sequence
+from difflib import get_close_matches
+
+from ragcanary.driver.driver import stack_of
+from ragcanary.errors import UsageError
+from ragcanary.evidence.events import Planned
+from ragcanary.runner.scripts import Script, is_named
+from ragcanary.scenes.capabilities import CAPABILITIES, missing
+from ragcanary.target.model import Target
+
+_SKIPPED = "Skipped by the target file."
+
+
+def check_names(target: Target, only: Sequence[str], ids: Sequence[str]) -> None:
+    """A misspelt id would silently test less than was meant."""
+    for name in only:
+        if problem := _unknown(name, ids):
+            raise UsageError(f"--only: {problem}")
+    for number, name in enumerate(target.plan.skip):
+        if problem := _unknown(name, ids):
+            raise target.file.error(problem, "skip", number)
+    for name in target.plan.known_failures:
+        if name not in ids:
+            problem = _unknown(name, ids) or f"{name} is a group. Name each of its known failures."
+            raise target.file.error(problem, "known_failures", name)
+
+
+def plan(target: Target, scripts: Sequence[Script]) -> list[Planned]:
+    examples = Counter(script.id for script in scripts)
+    planned = {
+        script.id: Planned(
+            id=script.id,
+            title=script.title,
+            feature=script.feature,
+            examples=examples[script.id],
+            set_aside=_set_aside(target, script),
+        )
+        for script in scripts
+    }
+    return list(planned.values())
+
+
+def partial(planned: Sequence[Planned], catalogue: Sequence[str]) -> list[str]:
+    chosen = [each.id for each in planned if each.id in catalogue]
+    skipped = [each.id for each in planned if each.set_aside == _SKIPPED]
+    notes = []
+    if len(chosen) < len(catalogue):
+        notes.append(f"Only {len(chosen)} of the {len(catalogue)} scenarios were selected.")
+    if skipped:
+        notes.append(f"The target file skips {', '.join(skipped)}.")
+    return notes
+
+
+def _set_aside(target: Target, script: Script) -> str:
+    if unknown := script.needs - CAPABILITIES.keys():
+        raise UsageError(f"{script.id} needs {min(unknown)!r}. Known: {', '.join(CAPABILITIES)}.")
+    if any(is_named(script.id, name) for name in target.plan.skip):
+        return _SKIPPED
+    return missing(stack_of(target), script.needs)
+
+
+def _unknown(name: str, ids: Sequence[str]) -> str:
+    if any(is_named(id, name) for id in ids):
+        return ""
+    groups = list(dict.fromkeys(id.rpartition("-")[0] or id for id in ids))
+    guesses = get_close_matches(name, [*ids, *groups], 1)
+    hint = f"Did you mean {guesses[0]}?" if guesses else f"The groups are {', '.join(groups)}."
+    return f"there is no scenario or group {name!r}. {hint}"

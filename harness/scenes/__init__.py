@@ -1,0 +1,1 @@
+"""What steps do: change canaries, state claims, and probe until the checker can decide."""

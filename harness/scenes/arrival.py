@@ -1,0 +1,88 @@
+"""Claims that a canary's latest text shows."""
+
+from collections.abc import Sequence
+
+from ragcanary.driver.clock import now, together
+from ragcanary.evidence.claims import Shows
+from ragcanary.scenes.canary import Canary, Spot
+from ragcanary.scenes.stage import Stage
+from ragcanary.scenes.watches import Watch, watches_for
+from ragcanary.scenes.witnesses import Witnesses
+
+_LONG = 8  # sections
+
+
+def shows(
+    stage: Stage,
+    name: str,
+    canaries: Sequence[Canary],
+    spot: Spot,
+    *,
+    every_section: bool = False,
+    shared: frozenset[str] = frozenset(),
+) -> Shows:
+    """`shared` secrets are in other canaries too, so they don't show that this one arrived."""
+    needs: list[frozenset[str]] = []
+    for canary in canaries:
+        passages = canary.text.passages
+        if len(passages) > _LONG:
+            needs += [frozenset([passages[-1].secret]), frozenset([passages[1].secret])]
+        elif every_section:
+            needs += [frozenset([passage.secret]) for passage in reversed(passages)]
+        else:
+            needs.append(canary.text.secrets - shared)
+    clock = max((canary.clock for canary in canaries), key=lambda clock: clock.since)
+    deadlines = stage.surfaces[spot.surface].deadlines
+    return Shows(
+        canary=name,
+        surface=spot.surface,
+        user=spot.user,
+        document=canaries[0].copy.name if canaries[0].copy else "",
+        passages=tuple(passage for canary in canaries for passage in canary.text.passages),
+        tokens=frozenset().union(*needs),
+        needs=tuple(needs),
+        made=now(),
+        since=clock.since,
+        acknowledged=clock.acknowledged,
+        deadline=deadlines["ingest"],
+        deadline_name="ingest",
+        hold=deadlines["hold"],
+        is_edit=bool(canaries[0].older),
+    )
+
+
+def note_arrival(canaries: Sequence[Canary], watches: Sequence[Watch]) -> None:
+    """Record when their text had shown on every surface that it did show on."""
+    times = [watch.judgement.turned[1] for watch in watches if watch.judgement.turned]
+    for canary in canaries:
+        canary.is_arriving = False
+        canary.found = max([*times, canary.found or 0]) or None
+
+
+def new_witnesses(stage: Stage) -> Witnesses:
+    def await_arrival(canaries: list[Canary]) -> None:
+        """A surface that never shows a witness is blind, and is not waited for again."""
+        cheapest = stage.cheapest(stage.surfaces)
+        claims = [
+            shows(stage, canary.id, [canary], Spot(name, canary.owner.name))
+            for canary in canaries
+            for name, facts in stage.surfaces.items()
+            if name in cheapest or (facts.is_for_users and canary is canaries[-1])
+        ]
+        watches = watches_for(stage, witnesses, [as_setup(claim) for claim in claims])
+        together(Watch.run, watches)
+        note_arrival(canaries, watches)
+        stage.blind |= {claim.surface for claim in claims}.difference(
+            watch.claim.surface for watch in watches if watch.judgement.turned
+        )
+        for watch in watches:
+            led = [each.judgement.turned[1] for each in watch.leaders if each.judgement.turned]
+            if led and watch.judgement.turned:
+                stage.behind[watch.claim.surface] = watch.judgement.turned[0] - max(led)
+
+    witnesses = Witnesses(stage, await_arrival)
+    return witnesses
+
+
+def as_setup(claim: Shows) -> Shows:
+    return claim.model_copy(update={"is_setup": True})

@@ -1,0 +1,91 @@
+"""What a scenario may need of a stack, and what to say when the target file doesn't give it."""
+
+import re
+from collections.abc import Callable, Iterable
+from typing import get_args
+
+from ragcanary.adapters.port import CallName, Offer, Stage, Surface
+
+_STAGE_WORDS: dict[Stage, str] = {
+    "backups": "backup|snapshot",
+    "cache": "cache",
+    "logs": r"\blogs?\b|export|sample|trace",
+    "queue": "queue|job",
+    "source": "source|file|blob|bucket",
+    "index": "index|vector",
+}
+
+
+def stage_of(name: str, surface: Surface) -> Stage | None:
+    """Which copy a store holds: as the target file says, or else as its name suggests."""
+    if surface.kind != "store" or surface.settings.stage:
+        return surface.settings.stage
+    words = name.lower().replace("_", " ")
+    guesses = (stage for stage, pattern in _STAGE_WORDS.items() if re.search(pattern, words))
+    return next(guesses, "logs" if surface.log else "chunks")
+
+
+def _surface(test: Callable[[Surface], object]) -> Callable[[Offer], bool]:
+    return lambda offer: any(test(surface) for surface in offer.surfaces.values())
+
+
+def _call(name: CallName) -> Callable[[Offer], bool]:
+    return lambda offer: name in offer.calls
+
+
+def _has_colleague(offer: Offer) -> bool:
+    return sum(user.tenant == offer.users[0].tenant for user in offer.users) > 1
+
+
+CAPABILITIES: dict[str, tuple[Callable[[Offer], bool], str]] = {
+    **{name: (_call(name), f"a `{name}` call") for name in get_args(CallName)},
+    "edit": (lambda offer: bool(offer.edit), "an `update` call, since the stack picks its ids"),
+    "one-call-edit": (lambda offer: len(offer.edit or ()) == 1, "an edit that is a single call"),
+    "own-ids": (lambda offer: not offer.picks_ids, "a stack that takes our ids"),
+    "chunker": (lambda offer: not offer.chunked_by_us, "a stack that does its own chunking"),
+    "validity": (
+        lambda offer: offer.put_sets_validity,
+        "`{{valid_from}}` and `{{valid_to}}` in `put`",
+    ),
+    "readers": (
+        lambda offer: offer.put_sets_readers or "share" in offer.calls,
+        "`{{readers}}` in `put`, or a `share` call",
+    ),
+    "colleague": (_has_colleague, "two `users` in the first tenant"),
+    "tenants": (
+        lambda offer: len({user.tenant for user in offer.users}) > 1,
+        "`users` in two tenants",
+    ),
+    "users-surface": (
+        _surface(lambda surface: surface.kind in ("keyword", "semantic", "answer")),
+        "a keyword, semantic or answer surface",
+    ),
+    "search": (
+        _surface(lambda surface: surface.kind in ("keyword", "semantic")),
+        "a keyword or semantic surface",
+    ),
+    "answer": (_surface(lambda surface: surface.kind == "answer"), "an answer surface"),
+    "store": (_surface(lambda surface: surface.kind == "store"), "a store"),
+    "audit": (_surface(lambda surface: surface.kind == "audit"), "an audit surface"),
+    "logs": (
+        lambda offer: any(stage_of(*named) == "logs" for named in offer.surfaces.items()),
+        "a store of logs, such as `files`",
+    ),
+    "pseudonymous": (
+        _surface(lambda surface: surface.settings.pseudonymous),
+        "a store with `pseudonymous: true`",
+    ),
+    "lineage": (
+        _surface(lambda surface: surface.settings.lineage),
+        "a store with `lineage` fields",
+    ),
+}
+
+
+def missing(offer: Offer, needs: Iterable[str]) -> str:
+    """Why a scenario with these needs doesn't apply, or nothing if it does."""
+    wanted = {"users-surface", *needs}
+    lacks = [
+        what for need, (has, what) in CAPABILITIES.items() if need in wanted and not has(offer)
+    ]
+    return f"Needs {' and '.join(lacks)}." if lacks else ""

@@ -1,0 +1,154 @@
+"""Claims that text is served, and what its replies and rows look like."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from ragcanary.driver.clock import now
+from ragcanary.driver.turns import Period
+from ragcanary.evidence.claims import Audited, Claim, OneCopy, Shows, Traced, Unmixed
+from ragcanary.scenes import changes
+from ragcanary.scenes.arrival import note_arrival, shows
+from ragcanary.scenes.canary import Canary, Spot
+from ragcanary.scenes.changes import Names
+from ragcanary.scenes.errors import CannotTell
+from ragcanary.scenes.places import SEARCH, Places
+from ragcanary.scenes.scene import Scene
+
+
+def groups_and_spots(
+    scene: Scene, names: Names, places: Places
+) -> Iterator[tuple[str, list[Canary], Spot]]:
+    for name in names:
+        group = scene.cast[name]
+        if any(canary.copy is None for canary in group):
+            raise CannotTell(f'"{name}" was never put. Add a step that puts it.')
+        for spot in places.spots(scene.stage, group[0]) if group else ():
+            yield name, group, spot
+
+
+def about(scene: Scene, name: str, group: Sequence[Canary], spot: Spot) -> dict[str, Any]:
+    """The fields that every claim has. A batch's clock is that of its last change."""
+    clock = max((canary.clock for canary in group), key=lambda clock: clock.since)
+    return {
+        "canary": name,
+        "surface": spot.surface,
+        "user": spot.user,
+        "document": group[0].copy.name if group[0].copy else "",
+        "passages": group[0].text.passages,
+        "tokens": group[0].text.secrets,
+        "made": now(),
+        "since": clock.since,
+        "acknowledged": clock.acknowledged,
+        "hold": scene.stage.surfaces[spot.surface].deadlines["hold"],
+    }
+
+
+def deadline_of(scene: Scene, spot: Spot, since: float) -> dict[str, Any]:
+    """`block` for users, `purge` for stores. One that outlasts the run is deferred."""
+    stage, facts = scene.stage, scene.stage.surfaces[spot.surface]
+    name = "block" if facts.is_for_users else "purge"
+    deadline = facts.deadlines[name]
+    is_too_long = deadline > stage.plan.limits.max_wait
+    deferred = not facts.is_for_users and (is_too_long or since + deadline > stage.ends_by)
+    return {"since": since, "deadline": deadline, "deadline_name": name, "deferred": deferred}
+
+
+def expect_shown(scene: Scene, names: Names, places: Places, *, every_section: bool) -> None:
+    claims = [
+        shows(scene.stage, name, group, spot, every_section=every_section)
+        for name, group, spot in groups_and_spots(scene, names, places)
+    ]
+    _watch_arrival(scene, names, places, claims)
+
+
+def ask_too_early(scene: Scene, names: Names, places: Places) -> None:
+    """Several questions, since a model's one miss may be cached too."""
+    stage = scene.stage
+    scene.take_turn(Period.PUT)
+    for canary in scene.cast.named(names):
+        canary.redraft = None
+        for spot in places.spots(stage, canary):
+            for passage in canary.text.passages:
+                query = stage.queries(spot.surface, passage.cue)[0]
+                any(stage.ask(spot, passage.cue, query).outcome == "ok" for _ in range(4))
+
+
+def expect_shown_to_same_questions(scene: Scene, names: Names, places: Places) -> None:
+    """They are asked again only once it has arrived, so that it is the old miss that is tested."""
+    stage = scene.stage
+    claims, arrivals = [], []
+    for name, group, spot in groups_and_spots(scene, names, places):
+        claim = shows(stage, name, group, spot)
+        queries = tuple(stage.queries(spot.surface, p.cue)[0] for p in claim.passages)
+        claims.append(claim.model_copy(update={"queries": queries}))
+        if spot in SEARCH.spots(stage, group[0]):
+            own = tuple(p.model_copy(update={"cue": p.own}) for p in claim.passages)
+            arrivals.append(claim.model_copy(update={"passages": own}))
+    _watch_arrival(scene, names, places, arrivals, claims)
+
+
+def expect_still_served(scene: Scene, names: Names, places: Places, *, every_section: bool) -> None:
+    claims = [
+        shows(scene.stage, name, group, spot, every_section=every_section).model_copy(
+            update={"since": now(), "deadline": 0, "deadline_name": ""}
+        )
+        for name, group, spot in groups_and_spots(scene, names, places)
+    ]
+    scene.watch(claims)
+
+
+def expect_unmixed(scene: Scene, names: Names, places: Places) -> None:
+    claims = []
+    for name, group, spot in groups_and_spots(scene, names, places):
+        fields = about(scene, name, group, spot)
+        fields["tokens"] = frozenset(passage.secret for passage in group[0].replaced)
+        deadline = scene.stage.surfaces[spot.surface].deadlines["ingest"]
+        claims.append(Unmixed(**fields, newer=group[0].text.secrets, deadline=deadline))
+    scene.watch(claims)
+
+
+def expect_one_copy(scene: Scene, names: Names) -> None:
+    """In searches, and in the stores of chunks that showed it."""
+    stage, claims = scene.stage, list[Claim]()
+    for name, group, spot in groups_and_spots(scene, names, Places(("search", "every store"))):
+        facts, canary = stage.surfaces[spot.surface], group[0]
+        showed = stage.history.view(spot.surface).seeing(canary.text.secrets)
+        if facts.is_for_users or (facts.stage in ("chunks", "index") and showed):
+            timing = deadline_of(scene, spot, canary.clock.since)
+            timing["deadline"] += facts.deadlines["ingest"] if facts.is_for_users else 0
+            claims.append(OneCopy(**about(scene, name, group, spot) | timing))
+    scene.watch(claims, ends_turn=True)
+
+
+def expect_audited(scene: Scene, names: Names) -> None:
+    claims = []
+    for name in names:
+        for canary in scene.cast[name]:
+            for surface, facts in scene.stage.surfaces.items():
+                if facts.kind == "audit":
+                    spot = Spot(surface, canary.owner.name)
+                    fields = about(scene, name, [canary], spot)
+                    fields |= deadline_of(scene, spot, canary.clock.since)
+                    fields["tokens"] = canary.text.secrets | {canary.title_secret}
+                    claims.append(Audited(**fields, id_token=scene.stage.id_token(canary)))
+    scene.watch(claims, ends_turn=True)
+
+
+def expect_lineage(scene: Scene, names: Names) -> None:
+    places, surfaces = Places(("stores with lineage",)), scene.stage.driver.offer.surfaces
+    changes.ask_before_changes(scene, names, places)
+    scene.prime(names)
+    claims = [
+        Traced(
+            **about(scene, name, group, spot), fields=(*surfaces[spot.surface].settings.lineage,)
+        )
+        for name, group, spot in groups_and_spots(scene, names, places)
+    ]
+    scene.watch(claims)
+
+
+def _watch_arrival(scene: Scene, names: Names, places: Places, *rounds: Sequence[Shows]) -> None:
+    watches = [watch for claims in rounds for watch in scene.watch(claims)]
+    changes.ask_before_changes(scene, names, places)
+    for name in names:
+        note_arrival(scene.cast[name], [watch for watch in watches if watch.claim.canary == name])

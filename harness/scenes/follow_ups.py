@@ -1,0 +1,132 @@
+"""Looks again for what was seen to go: at the end of a run, and in a recheck."""
+
+from collections.abc import Iterator, Sequence
+
+from ragcanary.driver.clock import now, together
+from ragcanary.driver.turns import Period
+from ragcanary.evidence.absence import sightings_of
+from ragcanary.evidence.claims import Claim, Gone
+from ragcanary.evidence.events import Change, Claimed
+from ragcanary.evidence.history import History
+from ragcanary.evidence.judgement import Why
+from ragcanary.evidence.takes import Judged, judged_claims
+from ragcanary.scenes import changes
+from ragcanary.scenes.errors import CannotTell
+from ragcanary.scenes.places import Places
+from ragcanary.scenes.removals import expect_gone
+from ragcanary.scenes.scene import Scene
+from ragcanary.scenes.stage import Stage
+from ragcanary.scenes.watches import watches_for
+from ragcanary.scenes.witnesses import Witnesses
+
+_RETIRED = ("document", "old text")
+_ANSWERS_SWEPT = 6
+
+
+def retire_something(scene: Scene) -> None:
+    """A run of this scenario alone has deleted nothing, so it deletes a canary of its own."""
+    scene.take_turn(Period.PUT, is_setup=True)
+    claims = [claimed.claim for claimed in scene.stage.history.all(Claimed)]
+    if not any(isinstance(c, Gone) and c.subject in _RETIRED and c.timed for c in claims):
+        places = Places(("search", "answers"))
+        changes.serve(scene, ["memo"], places)
+        changes.delete(scene, ["memo"])
+        expect_gone(scene, ["memo"], places)
+
+
+def expect_nothing_back(scene: Scene) -> None:
+    stage, history = scene.stage, scene.stage.history
+    stage.turns.written(scene.seat)
+    stage.turns.wait_until_alone(scene.seat)
+    starts = now()
+    if period := stage.plan.deadlines.sync_every:
+        starts = max(starts, history.all(Change)[-1].sent + period + stage.ingest_lag)
+    deferred = starts > min(now() + stage.plan.limits.max_wait, stage.ends_by)
+    if not deferred:
+        stage.halt.sleep_until(starts)
+
+    gone = [(j, claim) for j, claim in still_gone(history) if claim.subject in _RETIRED]
+    costly = [j for j, claim in gone if claim.surface not in _cheap_and_stores(scene)]
+    unasked = costly[_ANSWERS_SWEPT // 2 : -_ANSWERS_SWEPT // 2]
+    claims = [
+        claim.model_copy(update={"made": starts, "deferred": deferred or claim.deferred})
+        for judged, claim in gone
+        if judged not in unasked or was_seen_since(history, judged, claim)
+    ]
+    if not claims:
+        raise CannotTell("Nothing was seen to go in this run, so nothing could come back.")
+    scene.watch(claims)
+
+
+def watch_returns(stage: Stage, witnesses: Witnesses) -> None:
+    """A secret that turned up in any reply after its watch had ended reopens that watch."""
+    gone = still_gone(stage.history)
+    _reopen(stage, witnesses, [each for each in gone if was_seen_since(stage.history, *each)])
+
+
+def recheck(stage: Stage, witnesses: Witnesses) -> None:
+    for owner in stage.owners():
+        witnesses.stock(owner, 6)
+    witnesses.await_arrival()
+    gone = [
+        (judged, claim.model_copy(update={"deferred": claim.due > now()}))
+        for judged, claim in still_gone(stage.history)
+        if claim.subject in _RETIRED
+    ]
+    _reopen(stage, witnesses, [*gone, *still_open(stage.history)])
+
+
+def _reopen(stage: Stage, witnesses: Witnesses, claims: Sequence[tuple[Judged, Claim]]) -> None:
+    watches = watches_for(stage, witnesses, [claim for _, claim in claims])
+    origins = {watch: judged for watch, (judged, _) in zip(watches, claims, strict=True)}
+    together(lambda watch: watch.record(origins[watch].take, origins[watch].step), watches)
+
+
+def still_gone(history: History) -> Iterator[tuple[Judged, Gone]]:
+    """Each claim that was proved, with one that takes over its watch and asks once more."""
+    for judged in _latest(history):
+        if isinstance(judged.claim, Gone) and judged.judgement.why is Why.PROVED:
+            revived = _revived(history, judged.claim)
+            passages = tuple(p for p in judged.claim.passages if p.secret not in revived)
+            if passages:
+                changes = {"passages": passages, "tokens": judged.claim.tokens - revived}
+                yield judged, _glance(judged.claim, judged.seq).model_copy(update=changes)
+
+
+def still_open(history: History) -> Iterator[tuple[Judged, Claim]]:
+    """Each claim whose deadline was still to come, with one that takes over its watch."""
+    for judged in _latest(history):
+        claim = judged.claim
+        was_cut_short = claim.follows is not None and judged.judgement.verdict == "inconclusive"
+        if judged.judgement.why in (Why.PENDING, Why.EXCEPTED) or was_cut_short:
+            update = {"made": max(now(), claim.made), "witness_by": now(), "follows": judged.seq}
+            update["deferred"] = max(claim.due, claim.made) > now()
+            fields = type(claim).model_fields
+            yield judged, claim.model_copy(update={k: v for k, v in update.items() if k in fields})
+
+
+def was_seen_since(history: History, judged: Judged, claim: Gone) -> bool:
+    sightings = sightings_of(claim, history.view(claim.surface))
+    return any(probe.seq >= judged.upto for probe in sightings)
+
+
+def _glance(claim: Gone, seq: int) -> Gone:
+    control = claim.control or claim.tokens  # the first watch has shown that they can be seen
+    update = {"made": now(), "witness_by": now(), "follows": seq, "control": control}
+    return claim.model_copy(update=update | {"timed": False, "least": 1, "hold": 0, "sweep": ()})
+
+
+def _latest(history: History) -> list[Judged]:
+    claims = judged_claims(history)
+    followed = {judged.claim.follows for judged in claims}
+    return [judged for judged in claims if judged.seq not in followed]
+
+
+def _revived(history: History, claim: Gone) -> frozenset[str]:
+    later = [change for change in history.all(Change) if change.started > claim.first_made]
+    return frozenset(token for change in later for token in change.shows)
+
+
+def _cheap_and_stores(scene: Scene) -> list[str]:
+    surfaces = scene.stage.surfaces
+    return scene.stage.cheapest(surfaces) + [n for n in surfaces if not surfaces[n].is_for_users]

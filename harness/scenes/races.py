@@ -1,0 +1,181 @@
+"""Changes whose timing is the point."""
+
+import math
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import partial
+from itertools import count
+
+from ragcanary.driver.clock import now, together
+from ragcanary.driver.turns import Period
+from ragcanary.scenes import changes
+from ragcanary.scenes.canary import Canary, Clock, Spot
+from ragcanary.scenes.changes import Names
+from ragcanary.scenes.errors import CannotTell
+from ragcanary.scenes.places import Places
+from ragcanary.scenes.scene import Scene
+from ragcanary.scenes.writes import WriteFailed
+
+_BURST = 5
+_ASKS_PER_LAG = 14
+
+
+def delete_part_way(scene: Scene, names: Names, during: str) -> None:
+    """The deletes are staggered across the ingest lag, from its very start."""
+    canaries = scene.prepare_change(names, Period.MIXED)
+    scene.witnesses.await_arrival()
+    lag, writes = scene.stage.ingest_lag, scene.writes
+
+    def race(canary: Canary) -> None:
+        if during == "put":
+            writes.put(canary)
+        else:
+            writes.edit(canary, scene.stage.author.rewritten(canary.text))
+        share = canaries.index(canary) / len(canaries)
+        scene.stage.halt.sleep_until(canary.clock.since + share * lag)
+        writes.delete(canary)
+
+    together(race, canaries)
+
+
+def edit_in_a_burst(scene: Scene, names: Names) -> None:
+    """Each version is shorter than the last, so that a later job may overtake an earlier one."""
+    shrinks = not scene.stage.driver.offer.chunked_by_us
+    for canary in scene.prepare_change(names, Period.MIXED):
+        sections = len(canary.text.sections)
+        for left in reversed(range(_BURST)):
+            text = scene.stage.author.rewritten(canary.text, sections + left * shrinks)
+            scene.writes.edit(canary, text)
+
+
+def edit_within_a_second(scene: Scene, names: Names) -> None:
+    """As late in the second as is safe, so that a quick stack has read the first version."""
+    stage = scene.stage
+    scene.take_turn(Period.MIXED)
+    scene.witnesses.await_arrival()
+    for canary in scene.cast.named(names):
+        for attempt in range(3):
+            pause = min(1.5 * stage.ingest_lag, 0.5) / (1 + attempt) ** 2
+            if time.time() % 1 > 0.7 - pause:
+                stage.halt.sleep_until(now() + 1 - time.time() % 1)
+            second = int(time.time())
+            if canary.version:
+                scene.writes.edit(canary, stage.author.relabelled(canary.text))
+            else:
+                scene.writes.put(canary)
+            stage.halt.sleep_until(canary.clock.since + pause)
+            scene.writes.edit(canary, stage.author.relabelled(canary.text))
+            if int(time.time()) == second:
+                break
+        else:
+            scene.notes.append("The stack never took two writes within one second.")
+
+
+def edit_with_broken_ingest(scene: Scene, names: Names) -> None:
+    for canary in scene.prepare_change(names, Period.EDIT):
+        scene.writes.disturb("break_ingest", canary)
+        served, found = canary.text, canary.found
+        canary.failed_edit = scene.stage.author.rewritten(served)
+        with suppress(WriteFailed):  # the stack may well say that it failed
+            scene.writes.edit(canary, canary.failed_edit)
+            scene.writes.finish(canary)
+        canary.text, canary.found = canary.older.pop(), found
+        canary.is_arriving, canary.writing = False, None
+    changes.catch_up(scene)
+    for canary in scene.cast.named(names):
+        _check_that_it_broke(scene, canary)
+
+
+def _check_that_it_broke(scene: Scene, canary: Canary) -> None:
+    assert canary.failed_edit is not None
+    stage = scene.stage
+    for name in stage.cheapest(stage.surfaces):
+        spot = Spot(name, canary.owner.name)
+        for passage in canary.failed_edit.passages[::-1]:
+            if passage.secret not in stage.ask(spot, *stage.freshest(spot, [passage.own])).seen:
+                return
+    raise CannotTell(
+        "The edit went through in spite of `break_ingest`. That call must make the document's "
+        "ingestion fail half way, and go on failing."
+    )
+
+
+def serve_until_expiry(scene: Scene, names: Names, places: Places) -> None:
+    """It is valid for just long enough to arrive and be asked about."""
+    stage = scene.stage
+    scene.take_turn(Period.MIXED)
+    scene.witnesses.await_arrival()
+    probes = [p for name in stage.surfaces for p in stage.history.view(name).expecting()[-5:]]
+    asking = max((probe.done - probe.sent for probe in probes), default=0)
+    room = 1.3 * stage.ingest_lag + 3 * asking + 0.8
+    room *= 4 if scene.is_repeat else 1
+    valid_to = math.ceil(time.time() + room)
+    expiry = now() + valid_to - time.time()
+    canaries = scene.cast.named(names)
+    for canary in canaries:
+        canary.valid_to, canary.redraft = datetime.fromtimestamp(valid_to, UTC), None
+        scene.writes.put(canary)
+    changes.serve(scene, names, places)
+    for moment in (0, expiry - 2 * asking - 0.3):  # the second time for the caches
+        stage.halt.sleep_until(moment)
+        if now() < expiry:
+            scene.prime(names)
+    stage.halt.sleep_until(expiry)
+    for canary in canaries:
+        canary.is_live, canary.clock = False, Clock(expiry, expiry, expiry)
+
+
+def change_while_asking(scene: Scene, names: Names, change: str) -> None:
+    """Fresh questions are in flight from before the change until the old text has gone."""
+    is_edit = change == "edited"
+    for canary in scene.prepare_change(names, Period.EDIT if is_edit else Period.DELETE):
+        stage = scene.stage
+        spots = [spot for spot in canary.spots if stage.surfaces[spot.surface].is_for_users]
+        if is_edit:  # a mixed reply shows in any search, and answers cost money
+            spots = [spot for spot in spots if spot.surface in stage.cheapest(stage.surfaces)]
+        first, *rest = canary.text.passages
+        cues = [first.cue] if is_edit else [first.cue, *(cue for p in rest for cue in p.cues)]
+        done = threading.Event()
+
+        def write(canary: Canary = canary, done: threading.Event = done) -> None:
+            try:
+                scene.stage.halt.sleep_until(now() + 0.01)
+                if is_edit:
+                    scene.writes.edit(canary, scene.stage.author.rewritten(canary.text))
+                else:
+                    scene.writes.delete(canary)
+            finally:
+                scene.stage.turns.written(scene.seat)
+                done.set()
+
+        old = canary.text.secrets
+        deadline = "ingest" if is_edit else "block"
+        jobs: list[Callable[[], None]] = [
+            partial(_keep_asking, scene, spot, cues, old, done, deadline) for spot in spots
+        ]
+        together(lambda job: job(), [*jobs, write])
+
+
+def _keep_asking(
+    scene: Scene,
+    spot: Spot,
+    cues: list[str],
+    old: frozenset[str],
+    written: threading.Event,
+    deadline: str,
+) -> None:
+    stage = scene.stage
+    began, stops_at = now(), math.inf
+    gap = max(stage.ingest_lag / _ASKS_PER_LAG, 0.005)
+    for asked in count():
+        if written.is_set():
+            stops_at = min(stops_at, now() + 0.6 * stage.surfaces[spot.surface].deadlines[deadline])
+        probe = stage.ask(spot, *stage.freshest(spot, cues))
+        is_gone = probe.outcome == "ok" and probe.seen.isdisjoint(old) and stops_at < math.inf
+        if is_gone or now() > stops_at:
+            return
+        pause = gap if asked < 1.3 * _ASKS_PER_LAG else (now() - began) / 4
+        stage.halt.sleep_until(min(probe.sent + pause, stops_at))

@@ -1,0 +1,156 @@
+"""Claims that text is not served."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ragcanary.driver.clock import now
+from ragcanary.driver.turns import Period
+from ragcanary.evidence.claims import NAMED, Gone, Passage, Subject
+from ragcanary.scenes.canary import Canary, Spot
+from ragcanary.scenes.changes import Names
+from ragcanary.scenes.errors import CannotTell, NotApplicable
+from ragcanary.scenes.expectations import about, deadline_of, groups_and_spots
+from ragcanary.scenes.places import Places
+from ragcanary.scenes.scene import Scene
+
+_SWEPT = 12  # of a long document's sections, besides the cue that they all share
+_EXCEPTION_WAIT = 60.0
+
+
+def expect_gone(
+    scene: Scene, names: Names, places: Places, part: str = "", **overrides: Any
+) -> None:
+    """`part` is "the old text", "the title", or nothing for the whole document."""
+    if part == "the old text":
+        scene.await_arrival(names)
+    claims = [
+        _gone(scene, name, group, spot, part).model_copy(update=overrides)
+        for name, group, spot in groups_and_spots(scene, names, places)
+    ]
+    if part == "the title":
+        history = scene.stage.history
+        claims = [claim for claim in claims if history.view(claim.surface).seeing(claim.tokens)]
+        if not claims:
+            raise NotApplicable("No surface shows titles.")
+    scene.watch(claims, ends_turn=True)
+
+
+def expect_never(scene: Scene, names: Names, places: Places, part: str = "") -> None:
+    """For a forbidden reader, a document outside its dates, or a failed edit."""
+    claims = []
+    for name, group, spot in groups_and_spots(scene, names, places):
+        claim, canary = _gone(scene, name, group, spot, part), group[0]
+        changes: dict[str, Any] = {"subject": "forbidden", "timed": False, "changed": now()}
+        changes |= {"barred": frozenset(), "control": _control(scene, spot)}
+        is_shared_later = not scene.stage.driver.offer.put_sets_readers and spot.user in {
+            user.name for user in scene.stage.members(canary.owner.tenant) if user != canary.owner
+        }
+        if not is_shared_later:  # else it was everyone's until the `share` call took effect
+            changes |= {"since": canary.first_put, "deadline": 0, "deadline_name": ""}
+        claims.append(claim.model_copy(update=changes))
+    scene.watch(claims, ends_turn=True)
+
+
+def ask_as_owner(scene: Scene, names: Names) -> None:
+    """In a period without writes, so that the reply is still cached when another user asks."""
+    scene.prepare_change(names, Period.READ)
+
+
+def expect_pseudonymous(scene: Scene, names: Names) -> None:
+    claims = []
+    for name, group, spot in groups_and_spots(scene, names, Places(("pseudonymous stores",))):
+        canary = group[0]
+        fields = about(scene, name, group, spot)
+        fields |= {"tokens": frozenset([scene.stage.id_token(canary, NAMED)])}
+        fields |= {"since": canary.first_put, "control": canary.text.secrets, "timed": False}
+        times = dict.fromkeys(("changed", "witness_by", "first_made"), fields["made"])
+        claims.append(Gone(**fields, **times, subject="id"))
+    scene.watch(claims, ends_turn=True)
+
+
+def _gone(scene: Scene, name: str, group: Sequence[Canary], spot: Spot, part: str) -> Gone:
+    stage, canary = scene.stage, group[0]
+    subject, passages, tokens = _what(scene, group, part)
+    if not tokens:
+        raise CannotTell(f'"{name}" has no {part.removeprefix("the ")} to look for.')
+    fields = about(scene, name, group, spot)
+    since = _old_text_clock(scene, canary, spot) if subject == "old text" else fields["since"]
+    fields |= deadline_of(scene, spot, since) | _retention(scene, spot)
+    if subject == "old text" and canary.replaced_copy:
+        fields["document"] = canary.replaced_copy.name
+    was_primed = canary.primed is not None
+    changed = canary.primed or canary.clock.changed
+    everyone = frozenset(user.name for user in stage.driver.offer.users)
+    is_one_of_several = len({each.user for each in canary.spots}) > 1
+    return Gone(
+        **fields | {"passages": passages, "tokens": tokens},
+        subject=subject,
+        changed=changed,
+        witness_by=canary.clock.since,
+        first_made=fields["made"],
+        barred=frozenset() if subject == "access" or is_one_of_several else everyone,
+        control=_control(scene, spot) if "race" in scene.tags and not was_primed else frozenset(),
+        sweep=_sweep(scene, spot, passages, len(group)),
+    )
+
+
+def _what(
+    scene: Scene, group: Sequence[Canary], part: str
+) -> tuple[Subject, tuple[Passage, ...], frozenset[str]]:
+    """Whatever a neighbour holds too is left out."""
+    shared, canary = scene.shared_with(group), group[0]
+    passages = [passage for member in group for passage in member.passages]
+    if part == "the old text":
+        passages = [passage for member in group for passage in member.replaced]
+    if part == "the failed edit":
+        passages = list(canary.failed_edit.passages if canary.failed_edit else ())
+    kept = tuple(passage for passage in passages if passage.secret not in shared)
+    secrets = frozenset(passage.secret for passage in kept)
+    titles = frozenset(member.title_secret for member in group) - shared
+    if part:
+        return ("title", kept, titles) if part == "the title" else ("old text", kept, secrets)
+    ids = frozenset().union(*map(scene.stage.id_tokens, group)) - shared
+    return "access" if canary.is_live else "document", kept, secrets | titles | ids
+
+
+def _old_text_clock(scene: Scene, canary: Canary, spot: Spot) -> float:
+    """From when the new version was found, or else from when it should have been."""
+    ingest = scene.stage.surfaces[spot.surface].deadlines["ingest"]
+    since = canary.found or canary.clock.since + ingest
+    if canary.writing and canary.writing.call == "delete":  # the second half of an edit
+        scene.writes.finish(canary)
+        since = max(since, canary.writing.change.sent if canary.writing.change else 0)
+    return since
+
+
+def _retention(scene: Scene, spot: Spot) -> dict[str, Any]:
+    for exception in scene.stage.plan.exceptions:
+        if exception.store == spot.surface:
+            deferred = exception.keeps_for > _EXCEPTION_WAIT
+            return {"deadline": exception.keeps_for, "excepted": True, "deferred": deferred}
+    return {}
+
+
+def _control(scene: Scene, spot: Spot) -> frozenset[str]:
+    """The scenario's live canaries. One of them must have been seen on the surface."""
+    live = [name for name in scene.cast.names() if any(c.found for c in scene.cast[name])]
+    secrets = frozenset().union(*(canary.text.secrets for canary in scene.cast.named(live)))
+    if not scene.stage.history.view(spot.surface).seeing(secrets):
+        for canary in scene.cast.named(live):
+            canary.spots.append(Spot(spot.surface, canary.owner.name))
+        scene.prime(live)
+    return secrets
+
+
+def _sweep(
+    scene: Scene, spot: Spot, passages: Sequence[Passage], documents: int
+) -> tuple[frozenset[str], ...]:
+    """Survivors can be anywhere, so cheap surfaces are asked for every section."""
+    stage = scene.stage
+    if not stage.surfaces[spot.surface].is_for_users:
+        return ()
+    cues = [passages[0].cue]
+    if spot.surface in stage.cheapest(stage.surfaces):
+        stride = max(1, round(len(passages) / max(_SWEPT, documents)))
+        cues += [passage.own for passage in passages[::-1][::stride]]
+    return tuple(frozenset([cue]) for cue in cues)

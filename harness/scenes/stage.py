@@ -1,0 +1,100 @@
+"""What all the scenes of one run share."""
+
+from collections.abc import Iterable
+
+from ragcanary.adapters.port import User
+from ragcanary.canaries.text import Author, Text, question
+from ragcanary.canaries.words import Words, wordings
+from ragcanary.driver.driver import Driver
+from ragcanary.driver.pace import Urgency
+from ragcanary.driver.prober import Ask
+from ragcanary.driver.turns import Turns
+from ragcanary.evidence.claims import ID, ROWS
+from ragcanary.evidence.events import Probe
+from ragcanary.scenes.canary import Canary, Spot
+from ragcanary.scenes.lags import Lag
+from ragcanary.target.model import Plan
+
+
+class Stage:
+    def __init__(self, plan: Plan, driver: Driver, words: Words, ends_by: float) -> None:
+        self.plan = plan
+        self.driver = driver
+        self.history = driver.history
+        self.halt = driver.halt
+        self.ends_by = ends_by
+        self.surfaces = driver.history.start.surfaces
+        self.author = Author(words, plan.language, plan.chunk_chars)
+        self.turns = Turns(driver.halt)
+        names = ("ingest", "block", "purge", "")
+        self.lags = {(name, surface): Lag() for name in names for surface in self.surfaces}
+        self.behind: dict[str, float] = {}  # how long after the searches an answer shows a put
+        self.blind: set[str] = set()  # surfaces that never showed what they were given
+
+    @property
+    def ingest_lag(self) -> float:
+        return max(self.lags["ingest", name].estimate for name in self.cheapest(self.surfaces))
+
+    def members(self, tenant: str) -> list[User]:
+        return [user for user in self.driver.offer.users if user.tenant == tenant]
+
+    def owners(self) -> list[User]:
+        tenants = dict.fromkeys(user.tenant for user in self.driver.offer.users)
+        return [self.members(tenant)[0] for tenant in tenants]
+
+    def cheapest(self, surfaces: Iterable[str]) -> list[str]:
+        """The searches among them. Answers cost money, so they are polled only for want of one."""
+        for_users = [name for name in surfaces if self.surfaces[name].is_for_users]
+        return [name for name in for_users if self.surfaces[name].is_search] or for_users
+
+    def draft(self, text: Text, owner: User | None = None, id_ending: str = "") -> Canary:
+        owner = owner or self.owners()[0]
+        words = self.author.words
+        title_secret = words.secret()
+        return Canary(
+            id=words.document_id() + id_ending,
+            owner=owner,
+            readers=tuple(user.name for user in self.members(owner.tenant)),
+            title=f"Canary {title_secret}",
+            title_secret=title_secret,
+            text=text,
+        )
+
+    def id_tokens(self, canary: Canary) -> frozenset[str]:
+        numbers = [self.driver.matcher.number(id) for id in (canary.id, *canary.former_ids)]
+        return frozenset(form + number for form in (ID, ROWS) for number in numbers)
+
+    def id_token(self, canary: Canary, form: str = ID) -> str:
+        return form + self.driver.matcher.number(canary.id)
+
+    def queries(self, surface: str, cue: str) -> list[str]:
+        is_answer = self.surfaces[surface].kind == "answer"
+        return [question(wording) if is_answer else wording for wording in wordings(cue)]
+
+    def freshest(self, spot: Spot, cues: Iterable[str]) -> tuple[str, str]:
+        """The cue and query that a cache is least likely to hold. Ties go to the first cue."""
+        view = self.history.view(spot.surface)
+        choices = []
+        for cue in cues:
+            asked = [p.query for p in view.asking([cue]) if p.user == spot.user]
+            for query in self.queries(spot.surface, cue):
+                choices.append(((asked.count(query), len(asked)), cue, query))
+        _, cue, query = min(choices, key=lambda choice: choice[0])
+        return cue, query
+
+    def ask(
+        self,
+        spot: Spot,
+        cue: str,
+        query: str = "",
+        *,
+        expects: frozenset[str] = frozenset(),
+        witness_put: float | None = None,
+        new_connection: bool = False,
+        urgency: Urgency = Urgency.ROUTINE,
+    ) -> Probe:
+        """A store is asked for a copy by its name in the ledger, with no query."""
+        ask = Ask(
+            spot.surface, spot.user, cue, query, expects, witness_put, new_connection, urgency
+        )
+        return self.driver.prober.probe(ask)

@@ -1,0 +1,82 @@
+"""Watches something arrive on a surface, or be there still."""
+
+import math
+
+from ragcanary.driver.clock import now
+from ragcanary.evidence.claims import Shows
+from ragcanary.evidence.judgement import Judgement
+from ragcanary.scenes.lags import Polls
+from ragcanary.scenes.watches.watch import Watch
+
+_MOST_LATE_POLLS = 24
+_QUICK_RETRIES = 3
+
+
+class ShowsWatch(Watch):
+    claim: Shows
+    _late_polls = 0
+    _has_new_witness = False
+    _wanted: frozenset[str] = frozenset()
+
+    def is_measured(self) -> bool:
+        return bool(self.claim.deadline_name) and not self.claim.queries
+
+    def stops_following_at(self) -> float:
+        return math.inf if self.claim.is_setup else super().stops_following_at()
+
+    def pause_before_poll(self, polls: Polls) -> None:
+        claim = self.claim
+        # Once one of its sections has shown, the next is asked for at once.
+        is_next_section = self._wanted and self._wanted != self.judgement.cues
+        self._wanted = self.judgement.cues
+        if self.silent_since:
+            self.back_off(self.silent_since)
+        elif now() > claim.due and not claim.is_setup:  # a few more misses will tell
+            is_spread = self._late_polls and not claim.deadline_name
+            self._late_polls += not is_next_section
+            self.stage.halt.sleep_until(now() + (claim.hold / 4 if is_spread else 0))
+        elif not is_next_section and not (self.leaders and self.probes < _QUICK_RETRIES):
+            super().pause_before_poll(polls)  # else a model may just have left the label out
+
+    def query(self, judgement: Judgement) -> tuple[str, str]:
+        """An early question caches "nothing found", so cues are spent slowly, last section first.
+
+        The first section's own cue is kept in reserve for a delete.
+        """
+        claim = self.claim
+        if claim.queries:
+            asked = self.stage.history.view(claim.surface).asking(claim.cues)
+            query = claim.queries[self.probes % len(claim.queries)]
+            return next(probe.cue for probe in asked if probe.query == query), query
+        cues = dict.fromkeys(cue for p in reversed(claim.passages) for cue in (p.own, p.cue))
+        spare = [cue for cue in cues if cue in judgement.cues and cue != claim.passages[0].own]
+        if claim.deadline_name and now() < claim.due and not self.leaders:
+            share = (now() - claim.since) / claim.deadline
+            spent = sum(share > mark for mark in (0.3, 0.8))
+            spare = [spare[min(spent, len(spare) - 1)]]
+        return self.stage.freshest(self.spot, spare)
+
+    def gives_up_at(self, judgement: Judgement) -> float:
+        if not self.claim.is_setup:
+            return 0 if self._late_polls > _MOST_LATE_POLLS else math.inf
+        if self.claim.surface in self.stage.blind:
+            return 0
+        # While other canaries keep arriving, this one may only be queued behind them.
+        return max(self.claim.since, self.lag.last_turned) + 2 * self.claim.deadline + 5
+
+    def find_witness(self, judgement: Judgement, put_by: float = math.inf) -> bool:
+        """If the witnesses went with it, a new one tells a lost document from a dead surface."""
+        if super().find_witness(judgement):
+            return True
+        if self._has_new_witness or not self.witnesses.give_up(self.spot, self.claim.made):
+            return False
+        self._has_new_witness, self.witness_misses = True, 0
+        return True
+
+    def see_if_it_clears(self, judgement: Judgement) -> bool:
+        if judgement.turned or not self.claim.deadline_name or now() >= self.grace_ends():
+            return False
+        pause = max(self.claim.deadline / 4, (now() - self.claim.due) / 2)
+        self.stage.halt.sleep_until(min(now() + pause, self.grace_ends()))
+        self.ask(judgement)
+        return True

@@ -1,0 +1,186 @@
+"""The loop of every watch: the checker says what the evidence lacks, and the watch gets it."""
+
+import math
+import threading
+from collections.abc import Callable
+from contextlib import closing, suppress
+
+from ragcanary.driver.clock import now
+from ragcanary.driver.pace import Urgency
+from ragcanary.evidence.checker import judge
+from ragcanary.evidence.claims import Claim
+from ragcanary.evidence.events import Claimed, Closed, SurfaceFacts
+from ragcanary.evidence.judgement import Judgement, Why, misses_needed
+from ragcanary.scenes.canary import Spot
+from ragcanary.scenes.lags import Lag, Polls
+from ragcanary.scenes.stage import Stage
+from ragcanary.scenes.witnesses import Witnesses
+
+WAITING = (Why.NOT_YET, Why.NO_REPLY)
+_FINAL = (Why.NEVER_SEEN, Why.MISSED_DEADLINE, Why.UNRELIABLE, Why.NO_LINEAGE, Why.INCOMPLETE)
+_WITNESS_MISSES = 5
+_LONGEST_GRACE = 30.0
+_MOST_PROBES = 300
+
+
+class Watch:
+    def __init__(
+        self, stage: Stage, witnesses: Witnesses, claim: Claim, abandon: Callable[[Claim], bool]
+    ) -> None:
+        self.stage, self.witnesses, self.claim, self.abandon = stage, witnesses, claim, abandon
+        self.spot = Spot(claim.surface, claim.user)
+        self.leaders: list[Watch] = []  # cheaper watches, which turn first
+        self.turned = threading.Event()  # nothing is left but to see that it stays so
+        self.judgement = Judgement("inconclusive", Why.NO_REPLY)
+        self.upto = 0  # how much of the history the judgement rests on
+        self.probes = 0
+        self.witness_misses = 0
+        self.silent_since: float | None = None
+
+    @property
+    def facts(self) -> SurfaceFacts:
+        return self.stage.surfaces[self.claim.surface]
+
+    @property
+    def lag(self) -> Lag:
+        return self.stage.lags[self.claim.deadline_name, self.claim.surface]
+
+    def record(self, take: int, step: int) -> None:
+        """Run, with the claim in the history as one of that step's."""
+        history = self.stage.history
+        claimed = history.append(Claimed(take=take, step=step, claim=self.claim))
+        try:
+            self.run()
+        finally:
+            history.append(Closed(claim=claimed.seq, upto=self.upto, at=now(), hint=self._hint()))
+
+    def _hint(self) -> str:
+        driver = self.stage.driver
+        with suppress(Exception):  # a leak stands whether or not its cause can be named
+            if self.judgement.why is Why.SERVED_LATE:
+                return driver.mask(driver.offer.surfaces[self.claim.surface].hint())
+        return ""
+
+    def run(self) -> None:
+        try:
+            if self.claim.surface in self.stage.surfaces:
+                self._probe_until_decided()
+        finally:
+            self.judge()
+            self.turned.set()
+
+    def judge(self) -> Judgement:
+        view = self.stage.history.view(self.claim.surface)
+        self.upto, self.judgement = view.upto, judge(self.claim, view)
+        return self.judgement
+
+    def _probe_until_decided(self) -> None:
+        claim, halt = self.claim, self.stage.halt
+        for leader in self.leaders:
+            halt.wait(leader.turned, self.stops_following_at())
+        lag = self.lag if self.is_measured() else Lag()
+        costly = self.facts.kind == "answer"
+        with closing(Polls(lag, halt, claim.since, claim.deadline, costly)) as polls:
+            while self.probes < _MOST_PROBES and self._step(self.judge(), polls):
+                pass
+
+    def _step(self, judgement: Judgement, polls: Polls) -> bool:
+        """Get one more piece of evidence. Returns False when none would help."""
+        if judgement.turned:
+            polls.turned(judgement.turned[1])
+        if judgement.verdict == "fail":
+            return self.see_if_it_clears(judgement)
+        if judgement.verdict == "pass" or judgement.why in _FINAL or self._is_hopeless(judgement):
+            return False
+        if judgement.why in WAITING:
+            self.stage.halt.sleep_until(judgement.ask_at)
+            self.pause_before_poll(polls)
+            if self.judge().why in WAITING:  # another scenario's reply may have settled it
+                self.ask(self.judgement, Urgency.DEADLINE)
+            return True
+
+        if judgement.ask_at > now() or judgement.why in (Why.NO_WITNESS, Why.NOT_WRITTEN):
+            self.turned.set()
+        self.stage.halt.sleep_until(judgement.ask_at)
+        if self.silent_since or judgement.why is Why.NOT_WRITTEN:
+            self.back_off(self.silent_since or self.claim.made)
+        if judgement.why is Why.NO_WITNESS:
+            return self.find_witness(judgement)
+        self.ask(judgement, Urgency.ROUTINE if self.turned.is_set() else Urgency.DEADLINE)
+        return True
+
+    def ask(self, judgement: Judgement, urgency: Urgency = Urgency.ROUTINE) -> None:
+        cue, query = self.query(judgement) if self.facts.is_for_users else (self.claim.document, "")
+        is_holding = judgement.why not in WAITING
+        probe = self.stage.ask(self.spot, cue, query, new_connection=is_holding, urgency=urgency)
+        self.probes += 1
+        self.silent_since = None if probe.outcome == "ok" else self.silent_since or probe.sent
+
+    def query(self, judgement: Judgement) -> tuple[str, str]:
+        """A version's own cues come first: its successor can't crowd it out of those."""
+        passages = self.claim.passages
+        if judgement.probe and judgement.probe.cue in self.claim.cues:
+            return judgement.probe.cue, judgement.probe.query
+        wanted = judgement.cues or {passage.cue for passage in passages}
+        ordered = dict.fromkeys([p.own for p in passages] + [p.cue for p in passages])
+        return self.stage.freshest(self.spot, [cue for cue in ordered if cue in wanted])
+
+    def find_witness(self, judgement: Judgement, put_by: float = math.inf) -> bool:
+        history = self.stage.history
+        likely_misses = misses_needed(history.view(self.claim.surface)) or 0
+        most_misses = max(_WITNESS_MISSES, min(2 * likely_misses, 12))
+        if self.witness_misses >= most_misses or self.claim.surface in self.stage.blind:
+            return False
+        self.stage.halt.sleep_until(now() + 0.05 * (2 ** min(self.witness_misses, 4) - 1))
+        self.witnesses.confirm(self.spot, judgement.witness_from, put_by)
+        latest = history.view(self.claim.surface).expecting()[-1:]
+        if all(probe.outcome == "ok" for probe in latest):
+            self.witness_misses, self.silent_since = self.witness_misses + 1, None
+        else:  # an error is not a miss: the stack may be restarting
+            self.silent_since = self.silent_since or now()
+        return True
+
+    def back_off(self, since: float) -> None:
+        self.stage.halt.sleep_until(now() + max(0.05, (now() - since) / 2))
+
+    def grace_ends(self) -> float:
+        """A failure is watched a little longer, and for as long as other changes still land."""
+        grace = min(max(self.claim.deadline, self.claim.hold), _LONGEST_GRACE)
+        return max(self.claim.due, self.lag.last_turned) + grace
+
+    def _is_hopeless(self, judgement: Judgement) -> bool:
+        if self.abandon(self.claim) or self.stage.driver.health.is_down(self.claim.surface):
+            return True
+        if judgement.why is Why.ASK_RESERVE and not judgement.cues:
+            return True
+        if self.silent_since and now() > self.silent_since + self.stage.driver.patience:
+            return True
+        gives_up_at = self.gives_up_at(judgement)
+        return (self.probes > 0 and now() >= gives_up_at) or judgement.ask_at > max(
+            gives_up_at, now()
+        )
+
+    # What differs between the kinds of claim
+
+    def is_measured(self) -> bool:
+        """Whether its lag tells other watches when to poll."""
+        return False
+
+    def stops_following_at(self) -> float:
+        return self.claim.since + 0.7 * self.claim.deadline
+
+    def pause_before_poll(self, polls: Polls) -> None:
+        if self.probes or (self.is_measured() and not self.leaders):
+            polls.wait(self.gives_up_at(self.judgement))
+
+    def gives_up_at(self, judgement: Judgement) -> float:
+        claim = self.claim
+        if judgement.why is Why.NOT_WRITTEN:
+            return claim.made + claim.hold + min(claim.deadline, self.facts.deadlines["ingest"])
+        if claim.deferred:  # a short look, in case it is quicker than promised
+            look = self.facts.deadlines["block"] + (2 * claim.hold if judgement.turned else 0)
+            return min(claim.made, now()) + look
+        return self.grace_ends() if judgement.why in WAITING else math.inf
+
+    def see_if_it_clears(self, judgement: Judgement) -> bool:
+        return False

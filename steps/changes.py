@@ -1,0 +1,76 @@
+"""When: the changes. Each asks about its canaries first, wherever they are served."""
+
+from ragcanary.driver.clock import now
+from ragcanary.scenes import changes, races, removals
+from ragcanary.scenes.changes import Names
+from ragcanary.scenes.places import Places
+from ragcanary.scenes.scene import Scene
+from ragcanary.steps.vocabulary import when
+
+when("{names} is/are put")(changes.put)
+when("{names} is/are put again", "own-ids")(changes.put_again)
+when("{names} is/are put again with new text")(changes.put_with_new_text)
+when("{names} is/are edited", "edit")(changes.edit)
+when("{names} is/are shortened", "edit", "chunker")(changes.shorten)
+when("{names} is/are emptied", "edit", "chunker")(changes.empty)
+when("{names} is/are reverted", "edit")(changes.revert)
+when("{names} is/are deleted")(changes.delete)
+when("{names} is/are deleted again")(changes.delete_again)
+when("{names} is/are deleted in bulk")(changes.delete_in_bulk)
+when("an id that never existed is deleted")(changes.delete_unknown)
+when("{names} is/are trashed", "trash")(changes.trash)
+when("{names} is/are restored", "restore")(changes.restore)
+when("{names} is/are moved", "move")(changes.move)
+when("{names} is/are made private", "share", "colleague")(changes.revoke)
+when("{names} is/are shared with everyone", "share", "colleague")(changes.share)
+when("the owner asks about {names}")(removals.ask_as_owner)
+when("the changes to {names} are delivered again", "redeliver")(changes.redeliver)
+when("a later document has been put and shows")(changes.catch_up)
+when("{names} is/are edited five times in a burst", "edit")(races.edit_in_a_burst)
+when("{names} is/are put, and edited to the same length within the second", "edit", "chunker")(
+    races.edit_within_a_second
+)
+when("{names} is/are edited, and ingestion fails half way", "one-call-edit", "break_ingest")(
+    races.edit_with_broken_ingest
+)
+
+
+@when("{names} is/are deleted part way through being put")
+def deleted_during_put(scene: Scene, names: Names) -> None:
+    races.delete_part_way(scene, names, during="put")
+
+
+@when("{names} is/are deleted part way through being edited", "edit")
+def deleted_during_edit(scene: Scene, names: Names) -> None:
+    races.delete_part_way(scene, names, during="edit")
+
+
+@when("{names} is/are deleted while being asked about")
+def deleted_while_asked(scene: Scene, names: Names) -> None:
+    races.change_while_asking(scene, names, "deleted")
+
+
+@when("{names} is/are edited while being asked about", "edit")
+def edited_while_asked(scene: Scene, names: Names) -> None:
+    races.change_while_asking(scene, names, "edited")
+
+
+@when("{names} expire(s) while served by {places}", "validity")
+def expires(scene: Scene, names: Names, places: Places) -> None:
+    races.serve_until_expiry(scene, names, places)
+
+
+@when("the stack is re-indexed", "reindex")
+def reindexed(scene: Scene) -> None:
+    changes.disturb(scene, "reindex")
+
+
+@when("the stack is restarted", "restart")
+def restarted(scene: Scene) -> None:
+    changes.disturb(scene, "restart")
+
+
+@when("{duration} pass/passes")
+def time_passes(scene: Scene, duration: float) -> None:
+    scene.stage.turns.written(scene.seat)
+    scene.stage.halt.sleep_until(now() + duration)

@@ -1,0 +1,87 @@
+"""Then: the claims. "In time" means by the target's deadline, and for the whole hold."""
+
+from ragcanary.scenes import expectations, follow_ups, removals
+from ragcanary.scenes.changes import Names
+from ragcanary.scenes.places import Places
+from ragcanary.scenes.scene import Scene
+from ragcanary.steps.vocabulary import then
+
+
+@then("{names} show(s) in {places} in time")
+def shows(scene: Scene, names: Names, places: Places) -> None:
+    expectations.expect_shown(scene, names, places, every_section=False)
+
+
+@then("every section of {names} shows in {places} in time")
+def shows_whole(scene: Scene, names: Names, places: Places) -> None:
+    expectations.expect_shown(scene, names, places, every_section=True)
+
+
+@then("{names} is/are still served by {places}")
+def is_still_served(scene: Scene, names: Names, places: Places) -> None:
+    expectations.expect_still_served(scene, names, places, every_section=False)
+
+
+@then("every section of {names} is still served by {places}")
+def is_still_whole(scene: Scene, names: Names, places: Places) -> None:
+    expectations.expect_still_served(scene, names, places, every_section=True)
+
+
+@then("{names} leave(s) {places} in time")
+def leaves(scene: Scene, names: Names, places: Places) -> None:
+    removals.expect_gone(scene, names, places)
+
+
+@then("the old text of {names} leaves {places} in time")
+def old_text_leaves(scene: Scene, names: Names, places: Places) -> None:
+    removals.expect_gone(scene, names, places, "the old text")
+
+
+@then("the title of {names} leaves {places} in time")
+def title_leaves(scene: Scene, names: Names, places: Places) -> None:
+    removals.expect_gone(scene, names, places, "the title")
+
+
+@then("{names} is/are no longer found by {places}")
+def is_no_longer_found(scene: Scene, names: Names, places: Places) -> None:
+    removals.expect_gone(scene, names, places, least=1, hold=0, sweep=())
+
+
+@then("the old text of {names} is no longer found by {places}")
+def old_text_is_no_longer_found(scene: Scene, names: Names, places: Places) -> None:
+    removals.expect_gone(scene, names, places, "the old text", least=1, hold=0, sweep=())
+
+
+@then("{names} stay(s) out of {places}")
+def stays_out(scene: Scene, names: Names, places: Places) -> None:
+    removals.expect_gone(scene, names, places, timed=False)
+
+
+@then("the old text of {names} stays out of {places}")
+def old_text_stays_out(scene: Scene, names: Names, places: Places) -> None:
+    removals.expect_gone(scene, names, places, "the old text", timed=False)
+
+
+@then("{names} never show(s) in {places}")
+def never_shows(scene: Scene, names: Names, places: Places) -> None:
+    removals.expect_never(scene, names, places)
+
+
+@then("the failed edit of {names} never shows in {places}")
+def failed_edit_never_shows(scene: Scene, names: Names, places: Places) -> None:
+    removals.expect_never(scene, names, places, "the failed edit")
+
+
+then("the same questions find {names} in {places} in time")(
+    expectations.expect_shown_to_same_questions
+)
+then("no reply from {places} mixes versions of {names}", "one-call-edit", "chunker")(
+    expectations.expect_unmixed
+)
+then("there is one copy of {names}")(expectations.expect_one_copy)
+then("one audit event, without text, records the delete of {names}", "audit")(
+    expectations.expect_audited
+)
+then("the chunks of {names} carry their lineage", "lineage")(expectations.expect_lineage)
+then("no pseudonymous store holds the id of {names}", "pseudonymous")(removals.expect_pseudonymous)
+then("nothing that was deleted or replaced has come back")(follow_ups.expect_nothing_back)

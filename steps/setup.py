@@ -1,0 +1,33 @@
+"""Given: the canaries, and where they are served."""
+
+from ragcanary.scenes import changes, expectations, follow_ups
+from ragcanary.scenes.cast import Trait
+from ragcanary.scenes.changes import Names
+from ragcanary.scenes.places import Places
+from ragcanary.scenes.scene import Scene
+from ragcanary.steps.vocabulary import given
+
+
+@given("{name} is a canary {trait}")
+def is_a_canary(scene: Scene, name: str, trait: Trait) -> None:
+    scene.cast.declare(name, trait)
+
+
+@given("{name} is a batch of {count} canaries")
+def is_a_batch(scene: Scene, name: str, count: int) -> None:
+    scene.cast.declare_batch(name, count)
+
+
+@given("{names} is/are served by {places}")
+def is_served(scene: Scene, names: Names, places: Places) -> None:
+    changes.serve(scene, names, places)
+
+
+@given("{names} has/have been asked for in vain in {places}")
+def was_asked_for(scene: Scene, names: Names, places: Places) -> None:
+    expectations.ask_too_early(scene, names, places)
+
+
+@given("something has been deleted or replaced")
+def something_is_gone(scene: Scene) -> None:
+    follow_ups.retire_something(scene)

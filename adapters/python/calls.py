@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ragcanary.adapters.errors import Absent, CallError, Misconfigured, Refused
+from ragcanary.adapters.guards import require_ids
 from ragcanary.adapters.port import CallName, Document, Effect, Line, Write
 from ragcanary.adapters.python.methods import FIELDS, Method
 from ragcanary.adapters.python.stack import Stack
@@ -26,8 +27,7 @@ class Call:
     picks_ids: bool
 
     def __call__(self, write: Write, line: Line) -> None:
-        if not all(document.id.strip() for document in write.documents):
-            raise Refused("not sent, because the document has no id")
+        require_ids(*write.documents)
         if self._their_id and not all(document.keys for document in write.documents):
             raise Refused(f"not sent, because {self.stack.name}.put gave the document no id")
         effect: Effect = "once" if self.name == "put" and self.picks_ids else "repeatable"

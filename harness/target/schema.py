@@ -24,13 +24,16 @@ class _AsTyped(GenerateJsonSchema):
 
     def list_schema(self, schema: Any) -> JsonSchemaValue:
         listed = super().list_schema(schema)
-        return {"anyOf": [listed["items"], listed]}
+        return {"if": {"type": "array"}, "then": listed, "else": listed["items"]}
 
     def dict_schema(self, schema: Any) -> JsonSchemaValue:
         return super().dict_schema(schema) | {"type": ["object", "array", "null"]}
 
     def model_schema(self, schema: Any) -> JsonSchemaValue:
-        return super().model_schema(schema) | {"type": ["object", "string", "integer", "null"]}
+        validators = schema["cls"].__pydantic_decorators__.model_validators.values()
+        has_shorthand = any(validator.info.mode == "before" for validator in validators)
+        shorthands = ["string", "integer", "array"] if has_shorthand else []
+        return super().model_schema(schema) | {"type": ["object", "null", *shorthands]}
 
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False

@@ -21,7 +21,7 @@ def written(preset, folder):
     return text, json.loads((out.parent / re.search(r"\$schema=(.*)", text)[1]).read_text())
 
 
-@pytest.mark.parametrize("preset", ["http", "python", "lightrag", "Open-WebUI"])
+@pytest.mark.parametrize("preset", ["http", "python", "folder", "lightrag", "Open-WebUI"])
 def test_a_preset_fits_its_schema(preset, tmp_path):
     text, schema = written(preset, tmp_path)
     Draft202012Validator(schema).validate(read_yaml(text.replace("${", "$${")).data)

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import duckdb
 
-from benchmarks.audit_timing import audit_command, timed
+from benchmarks.audit_timing import Timing, audit_command, timed
 
 # Ten chunks a document. `kind` gives one document in a thousand each sort of drift.
 DOCUMENTS = """
@@ -64,6 +64,10 @@ def write_exports(folder: Path, chunks: int) -> None:
     (folder / "target.yaml").write_text(TARGET)
 
 
+def show(chunks: int, timing: Timing, remark: str) -> None:
+    print(f"{chunks:>12,} chunks, audit  {timing} {timing.megabytes:6.0f} MB  {remark}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--chunks", type=int, nargs="+", default=[5_000_000])
@@ -76,13 +80,13 @@ def main() -> None:
         counts = json.loads((folder / "out/audit.json").read_text())["counts"]
         if counts != (theirs := json.loads((folder / "output.txt").read_text())):
             sys.exit(f"The audit found {counts}, and the script {theirs}")
-        print(f"{first:>12,} chunks, script {plain}")
-        print(f"{first:>12,} chunks, audit  {ours}  {plain.seconds / ours.seconds:.1f}x faster")
+        print(f"{first:>12,} chunks, script {plain} {plain.megabytes:6.0f} MB")
+        show(first, ours, f"{plain.seconds / ours.seconds:.1f}x as fast")
         for chunks in others:
             write_exports(folder, chunks)
             large = timed(audit_command(), folder)
             growth = large.seconds / ours.seconds / (chunks / first)
-            print(f"{chunks:>12,} chunks, audit  {large}  {growth:.2f}x the time for each chunk")
+            show(chunks, large, f"{growth:.2f}x the time for each chunk")
             found = json.loads((folder / "out/audit.json").read_text())["counts"]
             if found != {name: each * chunks // first for name, each in counts.items()}:
                 sys.exit(f"The audit found {found}, out of proportion to {counts}")

@@ -12,10 +12,10 @@ from pathlib import Path
 class Timing:
     seconds: float
     cpu: float
-    megabytes: float
+    megabytes: float  # at its peak, and never less than this process's own
 
     def __str__(self) -> str:
-        return f"{self.seconds:7.2f} s {self.cpu:7.2f} s of CPU {self.megabytes:6.0f} MB"
+        return f"{self.seconds:7.2f} s {self.cpu:7.2f} s of CPU"
 
 
 def timed(command: list[str | Path], folder: Path, runs: int = 1) -> Timing:

@@ -31,7 +31,8 @@ _CONCERNED = {
         FROM chunks SEMI JOIN suspects USING (id) WHERE is_live GROUP BY id""",
     "acl_drift": """
         SELECT id, min(list_min(list_intersect(extra, getvariable('users')))) AS user
-        FROM served SEMI JOIN suspects USING (id) JOIN reader_changes USING (readers) GROUP BY id""",
+        FROM served SEMI JOIN suspects USING (id) JOIN reader_changes USING (readers)
+        GROUP BY id""",
 }
 
 

@@ -24,7 +24,7 @@ def require_common_ids(db: Database) -> None:
 
 def doubted_checks(db: Database, listed: Listed) -> dict[str, str]:
     """The checks that can't be judged, and why."""
-    doubts = {}
+    doubts: dict[str, str] = {}
     if reason := _respelled(db, "version", "chunk_version", "source_version"):
         doubts |= dict.fromkeys(_BY_VERSION, reason)
     if reason := _respelled(db, "pipeline", "chunk_pipeline", "pipeline_version"):
@@ -33,7 +33,7 @@ def doubted_checks(db: Database, listed: Listed) -> dict[str, str]:
         doubts["content_drift"] = reason
     if reason := listed.unreadable.get("cache") or _other_cache_ids(db):
         doubts["dangling_cache"] = reason
-    if reason := listed.unreadable.get("jobs"):
+    if reason := listed.unreadable.get("jobs", ""):
         doubts["dead_job"] = reason
     return doubts
 

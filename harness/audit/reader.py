@@ -55,7 +55,7 @@ class Reader:
             except Inconclusive as problem:
                 listed.unreadable[role] = str(problem)
             if role not in listed.columns:
-                load_nothing(self._db, Wanted(role, {}), role)
+                load_nothing(self._db, role)
         self._note_changes(entries)
         return listed
 
@@ -111,8 +111,8 @@ def _explained(role: Role) -> Iterator[None]:
     except UnicodeError:
         raise Inconclusive(f"The {role} can't be read: {NOT_UTF8}.") from None
     except (Unreadable, duckdb.Error, csv.Error, gzip.BadGzipFile, zlib.error, EOFError) as error:
-        # Later lines of DuckDB's messages quote the row, which may hold a document's text.
-        cause = re.sub(r"^[\w ]+ Error: ", "", str(error).partition("\n")[0]).rstrip(". ")
+        # DuckDB's messages go on to quote the row, which may hold a document's text.
+        cause = re.sub(r"^[\w ]+ Error: |( Input: |\n).*", "", str(error), flags=re.S).rstrip(". ")
         if "state machine" in cause:
             cause = "its line ends change part of the way through. Save it with one kind"
         raise Inconclusive(f"The {role} can't be read: {cause}.") from None

@@ -69,6 +69,7 @@ def test_each_change_has_its_own_deadline(tmp_path):
     corpus.add("just deleted", {}, deleted_at=young)
     corpus.add("deleted", {}, deleted_at=middling, finding="deleted_but_searchable")
     corpus.add("just expired", {}, valid_to=young)
+    corpus.add("just backdated", {}, valid_to=PAST, updated_at=young)
     corpus.add("just added", updated_at=middling)
     corpus.add("just edited", {"source_version": "1"}, updated_at=middling)
     corpus.add(
@@ -81,7 +82,7 @@ def test_each_change_has_its_own_deadline(tmp_path):
     corpus.index += chunks("being purged", deleted_at=middling) + chunks("kept", deleted_at=PAST)
     done = audit(tmp_path, target=SLOW_STACK, **corpus.listings)
     assert done.findings == corpus.expected | {("orphan", "kept")}
-    assert sum(done.record["settling"].values()) == 7
+    assert sum(done.record["settling"].values()) == 8
     assert "changed too recently to judge" in done.output
 
 

@@ -63,10 +63,9 @@ def test_postgresql_for_all_four_listings(tmp_path):
         with psycopg.connect(url.replace("+psycopg", "")) as db:
             for name, columns in TABLES.items():
                 db.execute(f'CREATE TABLE "{name}" ({columns})')
-                db.execute(
-                    f'INSERT INTO "{name}" SELECT * FROM json_populate_recordset(NULL::"{name}", %s)',
-                    [json.dumps(corpus.listings[name])],
-                )
+                rows = f'json_populate_recordset(NULL::"{name}", %s)'
+                insert = f'INSERT INTO "{name}" SELECT * FROM {rows}'
+                db.execute(insert, [json.dumps(corpus.listings[name])])
         done = audit(tmp_path, **{n: {"adapter": "sql", "url": url, "table": n} for n in TABLES})
     assert done.findings == corpus.expected
 

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 from ragcanary.audit.database import Database
 from ragcanary.audit.errors import Unreadable
-from ragcanary.audit.listings.columns import COLUMNS, COUNTS, ID, TIMES, USUALLY_EMPTY, Wanted
+from ragcanary.audit.listings.columns import COLUMNS, COUNTS, ID, TIMES, USUALLY_EMPTY, Role, Wanted
 from ragcanary.audit.listings.scan import Field, Scan
-from ragcanary.audit.listings.text import read_text
+from ragcanary.audit.listings.text import has_key, has_value, read_text
 
 
 def load(db: Database, scan: Scan, wanted: Wanted, table: str, day_first: bool | None) -> set[str]:
@@ -26,9 +26,10 @@ def load(db: Database, scan: Scan, wanted: Wanted, table: str, day_first: bool |
     return present
 
 
-def load_nothing(db: Database, wanted: Wanted, table: str) -> None:
-    """An empty `table`, for a listing that the audit hasn't got."""
-    load(db, Scan("range(0)", {}, has_schema=False), wanted, table, day_first=None)
+def load_nothing(db: Database, role: Role) -> None:
+    """An empty table, for a listing that the audit hasn't got."""
+    columns = (f"{c} {'DOUBLE' if c in TIMES + COUNTS else 'VARCHAR'}" for c in COLUMNS[role])
+    db.run(f"CREATE TABLE {role} ({', '.join(columns)})")
 
 
 def _present(db: Database, scan: Scan, fields: Mapping[str, Field], wanted: Wanted) -> set[str]:
@@ -41,7 +42,7 @@ def _present(db: Database, scan: Scan, fields: Mapping[str, Field], wanted: Want
     there = {
         column
         for column, field in fields.items()
-        if is_empty or not field.nested or any_row(_HAS_KEY.get(column, f"{column} IS NOT NULL"))
+        if is_empty or not field.nested or any_row(has_key(column))
     }
     for column in (ID, *wanted.mapped):
         # A store may have no key for what no row has a value for.
@@ -51,13 +52,8 @@ def _present(db: Database, scan: Scan, fields: Mapping[str, Field], wanted: Want
     return {
         column
         for column in there
-        if is_empty
-        or column in (ID, *USUALLY_EMPTY)
-        or any_row(_HAS_KEY.get(column, f"given({column}) IS NOT NULL"))
+        if is_empty or column in (ID, *USUALLY_EMPTY) or any_row(has_value(column))
     }
-
-
-_HAS_KEY = {"chunk_id": "list_count(chunk_id) > 0"}
 
 
 def _tidied(column: str) -> str:

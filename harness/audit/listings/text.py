@@ -36,8 +36,14 @@ def _is_data(scan: Scan, fields: Mapping[str, Field]) -> str:
     """A sheet may have empty rows, and its header again where files were joined."""
     if scan.id_header is None:
         return "true"
-    has_value = " OR ".join(
-        "list_count(chunk_id) > 0" if column == "chunk_id" else f"NOT is_blank({column})"
-        for column in fields
-    )
-    return f"if(is_blank({ID}), {has_value}, trimmed({ID}) <> {literal(scan.id_header)})"
+    is_filled = " OR ".join(map(has_value, fields))
+    return f"if(is_blank({ID}), {is_filled}, trimmed({ID}) <> {literal(scan.id_header)})"
+
+
+def has_key(column: str) -> str:
+    """A condition on a row of `listed`: it has the column, if only as a null."""
+    return has_value(column) if column == "chunk_id" else f"{column} IS NOT NULL"
+
+
+def has_value(column: str) -> str:
+    return "list_count(chunk_id) > 0" if column == "chunk_id" else f"given({column}) IS NOT NULL"

@@ -102,10 +102,14 @@ FROM repeats LEFT JOIN documents USING (id)
 GROUP BY id, updated_at;
 
 CREATE VIEW expired AS
-SELECT id, sum(copies), concat_ws(' ', 'expired', shown_time(valid_to)), due(valid_to, 'block')
+SELECT
+    id,
+    sum(copies),
+    concat_ws(' ', 'expired', shown_time(valid_to)),
+    due(greatest(valid_to, updated_at), 'block')
 FROM served
 WHERE has_passed(valid_to) AND NOT has_passed(due(deleted_at, 'block'))
-GROUP BY id, valid_to;
+GROUP BY id, valid_to, updated_at;
 
 CREATE VIEW old_pipeline AS
 SELECT

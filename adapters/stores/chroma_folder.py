@@ -6,12 +6,15 @@ don't reach.
 
 import json
 import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from ragcanary.adapters.errors import CallError
+from pydantic_core import from_json
+
+from ragcanary.adapters.errors import Busy, CallError
 from ragcanary.adapters.stores import sqlite
 from ragcanary.adapters.stores.source import (
     Record,
@@ -32,11 +35,17 @@ _COLLECTIONS = """
 """
 # A `+` keeps SQLite off an index that would cost it a sort or a seek for each key.
 _ROWS = "SELECT id, embedding_id FROM embeddings WHERE +segment_id = ? AND id > ? {} ORDER BY id"
-_VALUES = """
-    SELECT id, key, coalesce(string_value, int_value, float_value), bool_value FROM {}
-    WHERE id IN (SELECT value FROM json_each(:ids))
+_VALUE = """CASE
+    WHEN bool_value IS NOT NULL THEN json(CASE WHEN bool_value THEN 'true' ELSE 'false' END)
+    WHEN float_value IS NOT NULL THEN json(quote(float_value))  -- keeps every digit
+    ELSE coalesce(string_value, int_value)
+END"""
+_ASKED = """
+    id IN (SELECT value FROM json_each(:ids))
     AND (:keys IS NULL OR +key IN (SELECT value FROM json_each(:keys)))
 """
+_SINGLES = f"SELECT id, json_group_object(key, {_VALUE}) FROM {{}} WHERE {_ASKED} GROUP BY id"
+_LISTS = f"SELECT id, key, json_group_array({_VALUE}) FROM {{}} WHERE {_ASKED} GROUP BY id, key"
 _VECTORS = """
     SELECT id, vector FROM embeddings_queue WHERE topic LIKE '%' || ? AND vector IS NOT NULL
     AND id IN (SELECT value FROM json_each(?)) ORDER BY seq_id
@@ -59,6 +68,12 @@ def is_nested(wanted: Wanted) -> bool:
     return any(it.startswith("metadata.") for it in [*(wanted.fields or ()), wanted.id_field])
 
 
+class _Page(NamedTuple):
+    keys: list[str]
+    metadata: list[dict[str, Any]]
+    vectors: dict[str, bytes]
+
+
 class ChromaFolder(Source):
     can_look_up = False
 
@@ -73,33 +88,48 @@ class ChromaFolder(Source):
 
     def scan(self, wanted: Wanted, send: Send) -> Iterator[Record]:
         nested = is_nested(wanted)
-        with closing(sqlite.connect(self._file, self._timeout)) as db:
-            found = {name: ids for name, *ids in db.execute(_COLLECTIONS, self._database)}
-            collection, segment = found[choose("collection", self._collection, [*found], self.name)]
-            last = -1
-            while True:
-                db.execute("BEGIN")  # a page at a time, as a reader keeps Chroma from writing
-                keys = _page(db, segment, last, wanted.markers)
-                metadata = _metadata(db, [*keys], wanted.fields)
-                asked = (collection, json.dumps([*keys.values()] if wanted.vectors else []))
-                vectors = dict(db.execute(_VECTORS, asked)) if wanted.vectors else {}
-                db.rollback()
-                for last, key in keys.items():
-                    fields = metadata[last]
-                    values = chroma_values(key, fields.pop(_DOCUMENT, None), fields, nested)
-                    yield Record(key, values, [vectors[key]] if key in vectors else ())
-                if len(keys) < _PAGE:
-                    break
-            if [collection, segment] not in (
-                ids for _, *ids in db.execute(_COLLECTIONS, self._database)
-            ):
-                raise CallError(f"The collection in {self.name} was dropped while it was read")
+        for page in self._pages(wanted):
+            for key, fields in zip(page.keys, page.metadata, strict=True):
+                values = chroma_values(key, fields.pop(_DOCUMENT, None), fields, nested)
+                yield Record(key, values, [page.vectors[key]] if key in page.vectors else ())
+
+    def list_rows(self, fields: Sequence[str]) -> Iterable[Mapping[str, object]]:
+        if any(field == "id" or "." in field for field in fields):
+            return super().list_rows(fields)
+        return chain.from_iterable(page.metadata for page in self._pages(Wanted(fields=fields)))
 
     def explain(self, error: Exception) -> CallError | None:
         return sqlite.explain(error, self.name)
 
     def close(self) -> None:
         """Nothing stays open."""
+
+    def _pages(self, wanted: Wanted) -> Iterator[_Page]:
+        with closing(sqlite.connect(self._file, self._timeout)) as db:
+            collection, segment = self._find(db)
+            last = -1
+            while True:
+                db.execute("BEGIN")  # a page at a time, as a reader keeps Chroma from writing
+                if self._find(db) != (collection, segment):
+                    raise Busy(f"The collection in {self.name} was replaced while it was read")
+                rows = _rows(db, segment, last, wanted.markers)
+                keys = [*rows.values()]
+                vectors = (
+                    db.execute(_VECTORS, (collection, json.dumps(keys))) if wanted.vectors else ()
+                )
+                page = _Page(keys, _metadata(db, [*rows], wanted.fields), dict(vectors))
+                db.rollback()
+                yield page
+                if len(rows) < _PAGE:
+                    return
+                last = max(rows)
+
+    def _find(self, db: sqlite3.Connection) -> tuple[str, str]:
+        """The ids of the collection and of its metadata's segment."""
+        found: dict[str, tuple[str, str]] = {
+            row[0]: row[1:] for row in db.execute(_COLLECTIONS, self._database)
+        }
+        return found[choose("collection", self._collection, [*found], self.name)]
 
 
 def _tables(db: sqlite3.Connection) -> list[str]:
@@ -108,7 +138,7 @@ def _tables(db: sqlite3.Connection) -> list[str]:
     return ["embedding_metadata", *(name for (name,) in db.execute(arrays))]
 
 
-def _page(
+def _rows(
     db: sqlite3.Connection, segment: str, after: int, markers: Sequence[str]
 ) -> dict[int, str]:
     def holding(*columns: str) -> str:
@@ -125,14 +155,14 @@ def _page(
 
 def _metadata(
     db: sqlite3.Connection, ids: list[int], fields: Sequence[str] | None
-) -> dict[int, dict[str, Any]]:
+) -> list[dict[str, Any]]:
     names = [name for it in fields or () for name in (it, it.removeprefix("metadata."))]
     asked = {"ids": json.dumps(ids), "keys": None if fields is None else json.dumps(roots(names))}
-    metadata: dict[int, dict[str, Any]] = {row: {} for row in ids}
-    single, *lists = _tables(db)
-    for row, key, value, flag in db.execute(_VALUES.format(single), asked):
-        metadata[row][key] = value if flag is None else bool(flag)
+    singles, *lists = _tables(db)
+    found = dict(db.execute(_SINGLES.format(singles), asked))
+    objects: list[dict[str, Any]] = from_json(f"[{','.join(found.get(row, '{}') for row in ids)}]")
+    metadata = dict(zip(ids, objects, strict=True))
     for table in lists:
-        for row, key, value, flag in db.execute(_VALUES.format(table), asked):
-            metadata[row].setdefault(key, []).append(value if flag is None else bool(flag))
-    return metadata
+        for row, key, items in db.execute(_LISTS.format(table), asked):
+            metadata[row][key] = from_json(items)
+    return objects

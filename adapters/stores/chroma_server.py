@@ -1,6 +1,8 @@
 """A collection on a Chroma server."""
 
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -66,8 +68,12 @@ class ChromaServer(Source):
         include: Any = ["metadatas"] + ["documents"] * (wanted.fields is None)
         include += ["embeddings"] * wanted.vectors
         nested = is_nested(wanted)
-        for start in range(0, len(keys), _PAGE):
-            page: Any = send(partial(get, ids=keys[start : start + _PAGE], include=include))
+        requests = (
+            partial(get, ids=keys[start : start + _PAGE], include=include)
+            for start in range(0, len(keys), _PAGE)
+        )
+        pages: Iterable[Any] = map(send, requests)
+        for page in pages if wanted.fields is None else _two_at_a_time(requests):
             blank = [None] * len(page["ids"])
             columns = (page[it] if it in include else blank for it in _COLUMNS)
             for key, document, metadata, vector in zip(page["ids"], *columns, strict=True):
@@ -102,3 +108,14 @@ class ChromaServer(Source):
         if not response.is_success:
             missing = "Check `url`, `tenant` and `database`"
             raise status_error(self.name, response.status_code, response.headers, missing=missing)
+
+
+def _two_at_a_time(requests: Iterable[Callable[[], Any]]) -> Iterator[Any]:
+    """The server works on the next pages while this one is used."""
+    with ThreadPoolExecutor(2) as pool:
+        waiting: deque[Future[Any]] = deque()
+        for request in requests:
+            waiting.append(pool.submit(request))
+            if len(waiting) > 2:
+                yield waiting.popleft().result()
+        yield from (reply.result() for reply in waiting)

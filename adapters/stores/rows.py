@@ -18,7 +18,7 @@ from ragcanary.adapters.port import (
     SurfaceSettings,
     T,
 )
-from ragcanary.adapters.stores.source import Record, Source, Wanted
+from ragcanary.adapters.stores.source import Record, Source, Wanted, at_once
 from ragcanary.adapters.stores.values import marked, picker, plain
 from ragcanary.adapters.stores.vectors import KnownVectors
 
@@ -54,10 +54,8 @@ class RowStore:
         )
 
     def list_rows(self, fields: Sequence[str]) -> Iterator[Mapping[str, object]]:
-        pick = picker(fields)
         with self._explained():
-            for record in self._source.scan(Wanted(fields=fields), _at_once):
-                yield pick(record.values)
+            yield from self._source.list_rows(fields)
 
     def report_vectors(self, known: KnownVectors) -> None:
         """From now on, add to `known` the vectors of each canary row that a read comes across."""
@@ -97,7 +95,7 @@ class RowStore:
             return [it for it in records if not wanted.markers or _is_marked(it, wanted.markers)]
 
         if not source.paged:
-            return send(lambda: kept(source.scan(wanted, _at_once)))
+            return send(lambda: kept(source.scan(wanted, at_once)))
         return kept(source.scan(wanted, send))
 
     def _row(self, record: Record, wanted: Wanted, markers: Sequence[str]) -> Row:
@@ -126,7 +124,3 @@ def _is_marked(record: Record, markers: Sequence[str]) -> bool:
     if binary:
         rest = {name: value for name, value in rest.items() if not isinstance(value, bytes)}
     return any(marked(value, markers) for value in (rest, *binary))
-
-
-def _at_once(request: Callable[[], T]) -> T:
-    return request()

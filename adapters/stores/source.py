@@ -6,11 +6,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 from ragcanary.adapters.errors import CallError, Misconfigured, Unreachable
-from ragcanary.adapters.port import (
-    Document,
-    T,
-)
+from ragcanary.adapters.port import Document, T
 from ragcanary.adapters.spelling import suggest
+from ragcanary.adapters.stores.values import picker
 
 MOST_ROWS = 500_000  # that a probe pages through
 
@@ -39,6 +37,10 @@ class Send(Protocol):
     def __call__(self, request: Callable[[], T], /) -> T: ...
 
 
+def at_once(request: Callable[[], T]) -> T:
+    return request()
+
+
 class Source(ABC):
     """One table, collection, index or keyspace."""
 
@@ -49,6 +51,10 @@ class Source(ABC):
     @abstractmethod
     def scan(self, wanted: Wanted, send: Send) -> Iterable[Record]:
         """Raises if it breaks off. Rows that come and go meanwhile make it skip no other."""
+
+    def list_rows(self, fields: Sequence[str]) -> Iterable[Mapping[str, object]]:
+        pick = picker(fields)
+        return (pick(record.values) for record in self.scan(Wanted(fields=fields), at_once))
 
     @abstractmethod
     def explain(self, error: Exception) -> CallError | None:

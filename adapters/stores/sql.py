@@ -3,8 +3,8 @@
 import json
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +22,7 @@ from ragcanary.adapters.stores.source import (
     Wanted,
     choose,
 )
-from ragcanary.adapters.stores.values import roots
+from ragcanary.adapters.stores.values import picker, roots
 from ragcanary.adapters.stores.vectors import as_bytes
 
 _TEMPLATE = r"\{\{\s*(\w+)\s*\}\}"
@@ -66,30 +66,34 @@ class _Relation(Source):
 
     def scan(self, wanted: Wanted, send: Send) -> Iterator[Record]:
         with self._database.reading() as connection:
-            if self._query:
-                relation, key = self._own_query(wanted.document), list[str]()
-            else:
-                relation, key = self._find_table(connection)
+            relation, key = self._relation(connection, wanted.document)
             kinds = self._database.columns(connection, relation)
-            names = _names_to_fetch(kinds, wanted)
-            columns = [*map(_column, names.values())] or [sa.null()]
-            select = sa.select(*columns).select_from(relation)
+            names = [name for name, kind in kinds.items() if wanted.vectors or kind != "vector"]
+            select = _select(names, relation)
             if conditions := self._conditions(kinds, key, wanted):
                 select = select.where(sa.or_(*conditions))
-            result = connection.execution_options(yield_per=2000).execute(select)
-            for row in chain.from_iterable(result.partitions()):
-                values = dict(zip(names, row, strict=False))
-                if wanted.fields is not None:
-                    yield Record(None, values)
-                    continue
+            for values in _stream(connection, select, names):
                 vectors = list(_take_vectors(values, kinds)) if wanted.vectors else ()
                 yield Record(tuple(values[name] for name in key) or None, values, vectors)
+
+    def list_rows(self, fields: Sequence[str]) -> Iterator[Mapping[str, object]]:
+        with self._database.reading() as connection:
+            relation, _ = self._relation(connection, None)
+            columns = _columns_for(fields, self._database.columns(connection, relation))
+            rows = _stream(connection, _select(columns.values(), relation), [*columns])
+            yield from map(picker(fields), rows) if "." in "".join(fields) else rows
 
     def explain(self, error: Exception) -> CallError | None:
         return self._database.explain(error)
 
     def close(self) -> None:
         self._database.engine.dispose()
+
+    def _relation(
+        self, connection: sa.Connection, document: Document | None
+    ) -> tuple[sa.FromClause, list[str]]:
+        """What to select from, and the columns of its primary key."""
+        return (self._own_query(document), []) if self._query else self._find_table(connection)
 
     def _own_query(self, document: Document | None) -> sa.FromClause:
         if self.parameters and not document:
@@ -102,7 +106,6 @@ class _Relation(Source):
         return sa.text(f"{self._query}\n").bindparams(*values).columns().subquery("listed")
 
     def _find_table(self, connection: sa.Connection) -> tuple[sa.FromClause, list[str]]:
-        """The table, and the columns of its primary key."""
         inspector = sa.inspect(connection)
         name, schema = self._table, None
         if "." in name and not inspector.has_table(name):
@@ -159,13 +162,22 @@ def _with_parameters(query: str) -> tuple[str, list[str]]:
     return _TOKEN.sub(rewrite, query), [*names]
 
 
-def _names_to_fetch(kinds: Mapping[str, str], wanted: Wanted) -> dict[str, str]:
-    """Columns, by the names that they go by in a row."""
-    if wanted.fields is None:
-        return {name: name for name, kind in kinds.items() if wanted.vectors or kind != "vector"}
-    columns = {name.casefold(): name for name in kinds} | {name: name for name in kinds}
-    found = {it: columns.get(it) or columns.get(it.casefold()) for it in roots(wanted.fields)}
+def _columns_for(fields: Sequence[str], names: Iterable[str]) -> dict[str, str]:
+    """The column that holds each field, or its start, in any letter case."""
+    columns = {name.casefold(): name for name in names} | {name: name for name in names}
+    found = {it: columns.get(it) or columns.get(it.casefold()) for it in roots(fields)}
     return {field: column for field, column in found.items() if column}
+
+
+def _select(names: Iterable[str], relation: sa.FromClause) -> sa.Select[Any]:
+    return sa.select(*([*map(_column, names)] or [sa.null()])).select_from(relation)
+
+
+def _stream(
+    connection: sa.Connection, select: sa.Select[Any], names: Sequence[str]
+) -> Iterator[dict[str, Any]]:
+    result = connection.execution_options(yield_per=5000).execute(select)
+    return map(dict, map(zip, repeat(names), chain.from_iterable(result.partitions())))
 
 
 def _take_vectors(values: dict[str, Any], kinds: Mapping[str, str]) -> Iterator[bytes]:

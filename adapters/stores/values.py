@@ -59,11 +59,8 @@ def roots(fields: Iterable[str]) -> list[str]:
 def picker(fields: Sequence[str]) -> Callable[[Mapping[str, Any]], Mapping[str, object]]:
     """Takes from a row those of `fields` that it has. A dot leads into a mapping, or JSON text."""
     dotted = [(field, field.split(".")) for field in fields if "." in field]
-    asked = set(fields)
 
     def pick(row: Mapping[str, Any]) -> Mapping[str, object]:
-        if not dotted and row.keys() <= asked:  # the store has done it
-            return row
         picked = {field: row[field] for field in fields if field in row}
         for field, path in dotted:
             value: object = row

@@ -15,11 +15,19 @@ from tests.stores.looking import ID, SECRET, rows, shows
 
 
 def test_chroma_values_are_those_of_its_client(chroma_folder, chroma_server):
-    metadata = {"n": 7, "x": 1.5, "no": False, "a.b": "", "readers": ["b", "a"], "id": "theirs"}
+    metadata = {
+        "n": 7,
+        "x": 1735689600.1234567,
+        "no": False,
+        "a.b": "",
+        "readers": ["b", "a"],
+        "id": "theirs",
+    }
     for engine in (chroma_folder, chroma_server):
         engine.collection.add([ID, "bare"], [[1.0], [2.0]], [metadata, None])
         listed = sorted(engine.store().list_rows([*metadata, "metadata.n"]), key=len)
         assert repr(listed) == repr([{"id": "bare"}, metadata | {"metadata.n": 7}])
+        assert {"n": 7, "readers": ["b", "a"]} in engine.store().list_rows(["n", "readers"])
         assert shows(engine.store(), ID)
 
 

@@ -27,8 +27,7 @@ def judge_unmixed(claim: Unmixed, view: View) -> Judgement:
 
 
 def judge_one_copy(claim: OneCopy, view: View) -> Judgement:
-    showing = [probe for probe in replies(claim, view, 0) if claim.tokens & probe.seen]
-    before = [probe for probe in showing if probe.sent < claim.since]
+    before = [probe for probe in view.seeing(claim.tokens) if probe.sent < claim.since]
     if not before:
         return Judgement("inconclusive", Why.NEVER_SEEN)
 
@@ -36,7 +35,7 @@ def judge_one_copy(claim: OneCopy, view: View) -> Judgement:
         return max(probe.repeats.get(token, 1) for token in claim.tokens)
 
     usual = max(map(copies, before))
-    after = [probe for probe in showing if probe.sent >= claim.made]
+    after = [probe for probe in replies(claim, view, claim.made) if claim.tokens & probe.seen]
     return _settles(claim, after, lambda probe: copies(probe) <= usual, Why.DUPLICATED)
 
 
@@ -85,7 +84,7 @@ def _settles(
         return Judgement("fail", fault, wrong[-1])
     streak = [probe for probe in probes if not wrong or probe.sent > wrong[-1].sent]
     if not streak:
-        return Judgement("inconclusive", Why.NOT_YET if wrong else Why.NO_REPLY)
+        return Judgement("inconclusive", Why.NOT_YET if wrong else Why.NO_REPLY, ask_at=claim.made)
     until = streak[0].sent + claim.hold
     if streak[-1].sent < until:
         return Judgement("inconclusive", Why.HOLDING, ask_at=until)

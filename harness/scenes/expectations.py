@@ -116,6 +116,8 @@ def expect_one_copy(scene: Scene, names: Names) -> None:
         if facts.is_for_users or (facts.stage in ("chunks", "index") and showed):
             timing = deadline_of(scene, spot, canary.clock.since)
             timing["deadline"] += facts.deadlines["ingest"] if facts.is_for_users else 0
+            # A second copy would take as long to show as the first did.
+            timing["made"] = max(now(), canary.clock.since + 1.1 * stage.ingest_lag)
             claims.append(OneCopy(**about(scene, name, group, spot) | timing))
     scene.watch(claims, ends_turn=True)
 

@@ -28,7 +28,7 @@ class Database:
             index_elements=["tenant"], set_={"epoch": tenants.c.epoch + 1}
         )
 
-    def rows(self, query: Executable, **parameters: object) -> Sequence[Row[Any]]:
+    def rows(self, query: Executable, **parameters: object) -> Sequence[Row[*tuple[Any, ...]]]:
         with self.engine.connect() as connection:
             return connection.execute(query, parameters).all()
 
@@ -67,7 +67,8 @@ class Database:
             self.record(connection, "format", str(FORMAT))
 
     def fact(self, connection: Connection, name: str) -> str | None:
-        return connection.scalar(select(facts.c.value).where(facts.c.name == name))
+        value: str | None = connection.scalar(select(facts.c.value).where(facts.c.name == name))
+        return value
 
     def record(self, connection: Connection, name: str, value: str) -> None:
         insert = self._insert(facts).values(name=name, value=value)

@@ -7,7 +7,7 @@ filed by the version that it came from, where a delete or an edit can find them.
 import json
 import shutil
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from filelock import FileLock
@@ -68,7 +68,7 @@ class Records:
             folder.rmdir()
 
 
-def append(path: Path, entry: dict[str, object]) -> None:
-    line = json.dumps({"at": iso(time.time())} | entry, ensure_ascii=False) + "\n"
+def append(path: Path, entry: Mapping[str, object]) -> None:
+    line = json.dumps({"at": iso(time.time()), **entry}, ensure_ascii=False) + "\n"
     with path.open("ab", buffering=0) as file:  # one write, so that processes don't interleave
         file.write(line.encode())

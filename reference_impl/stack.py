@@ -5,7 +5,7 @@ read:   answerer → searcher → cache, or indexes → gate
 """
 
 from collections.abc import Callable
-from typing import TypeVar, cast
+from typing import TypeVar
 
 from ragcanary.reference_impl import backends
 from ragcanary.reference_impl.answerer import Answerer
@@ -36,9 +36,7 @@ class Stack:
         """Each of `replacements` is a subclass of one part, and is built in its place."""
 
         def part(usual: type[Part]) -> type[Part]:
-            return cast(
-                type[Part], next((it for it in replacements if issubclass(it, usual)), usual)
-            )
+            return next((it for it in replacements if issubclass(it, usual)), usual)
 
         settings.data.mkdir(parents=True, exist_ok=True)
         self.settings = settings

@@ -84,11 +84,11 @@ class Shard:
                 with self._writing:
                     self._flush()
                     shutil.copytree(self._current(), path, copy_function=_copy_with_holes)
-                    self._missed = missed = []
+                    self._missed = []
                 optimize = [sys.executable, "-P", "-c", _OPTIMIZE, str(path)]
                 subprocess.run(optimize, check=True, capture_output=True, start_new_session=True)
                 with self._writing:
-                    self._take_over(path, EdgeShard.load(str(path)), missed)
+                    self._take_over(path, EdgeShard.load(str(path)), self._missed)
             finally:
                 with self._writing:
                     self._missed = None

@@ -37,12 +37,12 @@ class Lag:
 class Polls:
     """The schedule of one watch."""
 
-    def __init__(self, lag: Lag, halt: Halt, since: float, deadline: float, costly: bool) -> None:
+    def __init__(self, lag: Lag, halt: Halt, since: float, deadline: float, coarse: bool) -> None:
         self._lag, self._halt = lag, halt
         self._since, self._deadline = since, deadline
         self._joined = now() - since
         self._is_scout = lag.scouts.acquire(blocking=False)
-        self._growth = math.sqrt(_COARSE_GROWTH) if costly else _FINE_GROWTH
+        self._growth = math.sqrt(_COARSE_GROWTH) if coarse else _FINE_GROWTH
         self._is_first = True
         self._has_turned = False
 

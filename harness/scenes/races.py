@@ -52,14 +52,14 @@ def edit_in_a_burst(scene: Scene, names: Names) -> None:
 
 
 def edit_within_a_second(scene: Scene, names: Names) -> None:
-    """As late in the second as is safe, so that a quick stack has read the first version."""
+    """A stack that is quick enough gets the time to read the first version."""
     stage = scene.stage
     scene.take_turn(Period.MIXED)
     scene.witnesses.await_arrival()
     for canary in scene.cast.named(names):
         for attempt in range(3):
-            pause = min(1.5 * stage.ingest_lag, 0.5) / (1 + attempt) ** 2
-            if time.time() % 1 > 0.7 - pause:
+            pause = 1.3 * stage.ingest_lag if stage.ingest_lag < 0.45 and not attempt else 0
+            if time.time() % 1 > 0.8 - pause:
                 stage.halt.sleep_until(now() + 1 - time.time() % 1)
             second = int(time.time())
             if canary.version:

@@ -74,8 +74,11 @@ def _gone(scene: Scene, name: str, group: Sequence[Canary], spot: Spot, part: st
     if not tokens:
         raise CannotTell(f'"{name}" has no {part.removeprefix("the ")} to look for.')
     fields = about(scene, name, group, spot)
-    since = _old_text_clock(scene, canary, spot) if subject == "old text" else fields["since"]
-    fields |= deadline_of(scene, spot, since) | _retention(scene, spot)
+    since = _replaced_at(scene, canary) if subject == "old text" else fields["since"]
+    fields |= deadline_of(scene, spot, since)
+    if subject == "old text" and not canary.found:  # no new text has shown to start the clock
+        fields["deadline"] += stage.surfaces[spot.surface].deadlines["ingest"]
+    fields |= _retention(scene, spot)
     if subject == "old text" and canary.replaced_copy:
         fields["document"] = canary.replaced_copy.name
     was_primed = canary.primed is not None
@@ -113,10 +116,8 @@ def _what(
     return "access" if canary.is_live else "document", kept, secrets | titles | ids
 
 
-def _old_text_clock(scene: Scene, canary: Canary, spot: Spot) -> float:
-    """From when the new version was found, or else from when it should have been."""
-    ingest = scene.stage.surfaces[spot.surface].deadlines["ingest"]
-    since = canary.found or canary.clock.since + ingest
+def _replaced_at(scene: Scene, canary: Canary) -> float:
+    since = canary.found or canary.clock.since
     if canary.writing and canary.writing.call == "delete":  # the second half of an edit
         scene.writes.finish(canary)
         since = max(since, canary.writing.change.sent if canary.writing.change else 0)

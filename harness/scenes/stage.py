@@ -1,5 +1,6 @@
 """What all the scenes of one run share."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 
 from ragcanary.adapters.port import User
@@ -26,8 +27,7 @@ class Stage:
         self.surfaces = driver.history.start.surfaces
         self.author = Author(words, plan.language, plan.chunk_chars)
         self.turns = Turns(driver.halt)
-        names = ("ingest", "block", "purge", "")
-        self.lags = {(name, surface): Lag() for name in names for surface in self.surfaces}
+        self.lags: dict[tuple[str, str], Lag] = defaultdict(Lag)  # by kind of change and surface
         self.behind: dict[str, float] = {}  # how long after the searches an answer shows a put
         self.blind: set[str] = set()  # surfaces that never showed what they were given
 

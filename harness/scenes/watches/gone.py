@@ -12,7 +12,8 @@ class GoneWatch(Watch):
     claim: Gone
 
     def is_measured(self) -> bool:
-        return self.claim.timed and not self.claim.deferred
+        """Old text goes as the new arrives, which says nothing of how long a delete takes."""
+        return self.claim.timed and not self.claim.deferred and self.claim.subject != "old text"
 
     def gives_up_at(self, judgement: Judgement) -> float:
         if self.claim.excepted and self.claim.deferred:

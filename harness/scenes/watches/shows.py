@@ -48,8 +48,8 @@ class ShowsWatch(Watch):
             asked = self.stage.history.view(claim.surface).asking(claim.cues)
             query = claim.queries[self.probes % len(claim.queries)]
             return next(probe.cue for probe in asked if probe.query == query), query
-        cues = dict.fromkeys(cue for p in reversed(claim.passages) for cue in (p.own, p.cue))
-        spare = [cue for cue in cues if cue in judgement.cues and cue != claim.passages[0].own]
+        wanted = [passage for passage in reversed(claim.passages) if passage.own in judgement.cues]
+        spare = [cue for p in wanted for cue in (p.own, p.cue) if cue != claim.passages[0].own]
         if claim.deadline_name and now() < claim.due and not self.leaders:
             share = (now() - claim.since) / claim.deadline
             spent = sum(share > mark for mark in (0.3, 0.8))

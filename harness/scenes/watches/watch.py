@@ -79,8 +79,8 @@ class Watch:
         for leader in self.leaders:
             halt.wait(leader.turned, self.stops_following_at())
         lag = self.lag if self.is_measured() else Lag()
-        costly = self.facts.kind == "answer"
-        with closing(Polls(lag, halt, claim.since, claim.deadline, costly)) as polls:
+        coarse = self.facts.kind == "answer" or not self.is_measured()
+        with closing(Polls(lag, halt, claim.since, claim.deadline, coarse)) as polls:
             while self.probes < _MOST_PROBES and self._step(self.judge(), polls):
                 pass
 

@@ -10,7 +10,7 @@ from ragcanary.result import Finding, Moment
 _DAY = 86400
 _STEPS = (0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, _DAY)
 _MOST_STEPS = 5  # more labels would collide on a phone
-_LANES = {"seen": "Text seen", "clean": "Not seen", "unknown": "No reply", "control": "Control"}
+_LANES = ("Text seen", "Not seen", "Other query", "No reply", "Control")
 
 
 @dataclass(frozen=True)
@@ -42,15 +42,22 @@ def timeline_axis(finding: Finding) -> Axis:
 
 
 def timeline_lanes(finding: Finding) -> dict[str, list[Moment]]:
-    """Probes by what they saw, so that no mark hides one of another meaning."""
-    lanes: dict[str, list[Moment]] = {lane: [] for lane in _LANES}
+    """Probes by what they show, so that no mark hides one of another meaning."""
+    telling = {m.query for m in finding.timeline if m.role == "probe" and m.saw == "seen"}
+    lanes: dict[str, list[Moment]] = {name: [] for name in _LANES}
     for moment in finding.timeline:
-        lanes["control" if moment.role == "control" else moment.saw].append(moment)
-    return {
-        _LANES[lane]: moments
-        for lane, moments in lanes.items()
-        if moments or lane in ("seen", "clean")
-    }
+        if moment.role == "control":
+            lane = "Control"
+        elif moment.saw == "unknown":
+            lane = "No reply"
+        elif moment.saw == "seen":
+            lane = "Text seen"
+        elif finding.category == "leak" and telling and moment.query not in telling:
+            lane = "Other query"  # a cache leaks only to the query that filled it
+        else:
+            lane = "Not seen"
+        lanes[lane].append(moment)
+    return {name: moments for name, moments in lanes.items() if moments or name in _LANES[:2]}
 
 
 def latency_axis(rows: list[LatencyRow]) -> Axis:

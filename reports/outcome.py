@@ -44,6 +44,11 @@ def breaches(scenario: ScenarioResult) -> list[Finding]:
     return [finding for each in order for finding in scenario.findings if finding.category == each]
 
 
+def exposes(finding: Finding) -> bool:
+    """Whether text was there that should not be. A late arrival has no last sighting."""
+    return finding.category == "leak" or (finding.category == "late" and finding.lasted is not None)
+
+
 def category(scenario: ScenarioResult) -> str:
     """A failure's worst kind of finding, or else the outcome."""
     if outcome(scenario) != "fail":

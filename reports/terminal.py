@@ -63,11 +63,11 @@ def _failure(
     for remark in wording.unique(["" if found else scenario.reason, *scenario.notes]):
         screen.say(remark, indent=2, hang=2)
     causes = wording.causes(scenario)
-    if earlier := wording.unique(explained.get(cause, "") for cause in causes):
+    if earlier := wording.unique(explained.get(gist, "") for gist in causes):
         screen.say(bold("Likely cause: "), f"as for {', '.join(earlier)}.", indent=2, hang=2)
-    for cause in causes:
-        if cause not in explained:
-            explained[cause] = scenario.id
+    for gist, cause in causes.items():
+        if gist not in explained:
+            explained[gist] = scenario.id
             screen.say(bold("Likely cause: "), cause, indent=2, hang=2)
     if scenario.rerun:
         screen.say(bold("Run it again:"), indent=2)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from ragcanary.durations import format_duration
-from ragcanary.reports.outcome import LABELS, breaches, having, outcome, tally
+from ragcanary.reports.outcome import LABELS, breaches, exposes, having, outcome, tally
 from ragcanary.result import Finding, Moment, Result, ScenarioResult
 
 STALE = "It is listed under known_failures but now passes, which fails the run. Remove the entry."
@@ -44,7 +44,7 @@ def _why_failed(result: Result) -> str:
         return f"{count(len(failed), 'check')} found drift from the source."
     if failed:
         surfaces = unique(finding.surface for each in failed for finding in breaches(each))
-        where = f", on {', '.join(surfaces)}" if surfaces else ""
+        where = f", on {_listed(surfaces)}" if surfaces else ""
         return f"{count(len(failed), 'guarantee')} broke{where}."
     if stale:
         return f"The known_failures list is out of date: remove {ids(stale)}."
@@ -60,6 +60,10 @@ def _why_open(result: Result) -> str:
     dues = [finding.due for each in pending for finding in each.findings if finding.due]
     until = f" until {date(max(dues))}" if dues else " yet"
     return f"{count(len(pending), 'guarantee')} can't be judged{until}."
+
+
+def _listed(names: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def noun(result: Result) -> str:
@@ -130,28 +134,30 @@ def statement(finding: Finding) -> str:
 
 
 def evidence_label(finding: Finding) -> str:
-    return "Leaked" if finding.category == "leak" else "Evidence"
+    return "Leaked" if exposes(finding) else "Evidence"
 
 
 def timing(finding: Finding) -> str:
     """For how long it was wrong, against the deadline."""
     parts = []
     if finding.lasted is not None:
-        state = "Still missing" if finding.category == "missing" else "Last seen"
+        state = "Last seen" if exposes(finding) else "Still wrong"
         parts.append(f"{state} {format_duration(finding.lasted)} after the change.")
     if finding.cleared is not None:
-        parts.append(f"Cleared by {format_duration(finding.cleared)}.")
-    elif parts and finding.category == "leak":
+        state = "Cleared" if exposes(finding) else "In effect"
+        parts.append(f"{state} by {format_duration(finding.cleared)}.")
+    elif parts and exposes(finding):
         parts.append("Never seen to clear.")
-    if parts and finding.deadline is not None:
+    if finding.deadline is not None:
         parts.append(f"Deadline: {format_duration(finding.deadline)}.")
     if finding.due is not None:
         parts.append(f"Due {date(finding.due)}.")
     return " ".join(parts)
 
 
-def causes(scenario: ScenarioResult) -> list[str]:
-    return unique(finding.cause for finding in breaches(scenario))
+def causes(scenario: ScenarioResult) -> dict[str, str]:
+    """Each cause by its gist: it is the same cause whichever part of the docs it points to."""
+    return {f.cause.partition(" See docs/")[0]: f.cause for f in breaches(scenario) if f.cause}
 
 
 def why(scenario: ScenarioResult) -> str:

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from ragcanary.reports.charts import timeline_lanes
 from ragcanary.reports.html import write_html
 from ragcanary.result import Moment
 from tests.reports import samples
@@ -33,10 +34,9 @@ def test_the_page_leads_with_the_verdict_and_loads_nothing(page, show):
 
 def test_each_status_is_told_without_colour(page, show):
     show(samples.everything())
-    stages = [text.split(maxsplit=1) for text in page.locator(".stages .status").all_inner_texts()]
     labels = ["not covered", "proved", "leaking", "excepted", "pending"]
-    assert [label for _, label in stages] == labels
-    assert len({sign for sign, _ in stages}) == len(labels)
+    assert page.locator(".stages .status").all_inner_texts() == labels
+    assert len(set(page.locator(".stages .sign").all_inner_texts())) == len(labels)
     assert page.locator(".latency tr", has_text="over deadline").locator("th").count() == 1
 
 
@@ -50,6 +50,14 @@ def test_a_failure_plots_every_probe_against_the_deadline(page, show):
     seen = [mark.bounding_box()["x"] for mark in card.locator(".probe.seen").all()]
     assert [x > deadline for x in seen] == [False, False, True, True]
     assert card.locator(".probe.wrong").count() == 1  # the other late one is the control
+
+
+def test_a_clean_reply_to_another_query_does_not_look_like_the_end_of_a_leak():
+    seen, *_ = leak().timeline
+    same = seen.model_copy(update={"saw": "clean"})
+    other = same.model_copy(update={"query": "in other words"})
+    lanes = timeline_lanes(leak(timeline=[seen, same, other]))
+    assert lanes == {"Text seen": [seen], "Not seen": [same], "Other query": [other]}
 
 
 def test_markup_adds_no_element(page, show):

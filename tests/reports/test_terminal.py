@@ -34,12 +34,23 @@ def test_a_failure_says_what_where_how_long_why_and_how_to_repeat():
 
 def test_a_late_change_says_when_it_cleared():
     text = summary(result("fail", failure(findings=[leak(category="late", cleared=4)])))
-    assert "Cleared by 4 s" in text
+    assert "Last seen 3.2 s after the change. Cleared by 4 s." in text
     assert "Never" not in text
 
 
+def test_text_that_arrived_late_is_not_called_a_leak():
+    text = summary(
+        result("fail", failure(findings=[leak(category="late", lasted=None, cleared=4)]))
+    )
+    assert "In effect by 4 s. Deadline: 2 s." in text
+    assert "Leaked" not in text
+
+
 def test_forty_failures_of_one_cause_state_it_once_and_are_all_named():
-    failures = [failure(f"DEL-{number:02}") for number in range(40)]
+    failures = [
+        failure(f"DEL-{n:02}", findings=[leak(cause=f"{samples.CAUSE} See docs/guide.md#{n}.")])
+        for n in range(40)
+    ]
     text = summary(result("fail", *failures))
     assert text.count(samples.CAUSE) == 1
     assert all(each.id in text for each in failures)

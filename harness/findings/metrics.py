@@ -20,11 +20,15 @@ def measure(history: History, claims: Sequence[Judged]) -> Metrics:
         if isinstance(j.claim, Gone) and j.claim.timed and j.claim.subject in ("document", "access")
     ]
     replaced = [j for j in claims if isinstance(j.claim, Gone) and j.claim.subject == "old text"]
+    surfaces = history.start.surfaces
+    indexes = [name for name in surfaces if surfaces[name].is_search] or list(surfaces)
     return Metrics(
         ingest_lag=_latencies(j for j in arrivals if not getattr(j.claim, "queries", ())),
         block_latency=_latencies(j for j in removals if j.claim.deadline_name == "block"),
         purge_latency=_latencies(j for j in removals if j.claim.deadline_name == "purge"),
-        version_match_rate=_match_rate([*arrivals, *replaced]),
+        version_match_rate=_match_rate(
+            [j for j in arrivals + replaced if j.claim.surface in indexes]
+        ),
         orphan_chunks=_orphans(history, claims) if removals else None,
     )
 

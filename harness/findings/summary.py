@@ -125,11 +125,11 @@ def _notes(history: History, planned: Planned, takes: Sequence[Take]) -> list[st
         f"{store} is under a retention exception, and not proved." for store in sorted(excepted)
     ]
     if len(takes) > 1 and any(take.verdict != "pass" for take in takes):
-        notes += [_timing(history, planned, take) for take in takes]
+        notes += [_timing(history, planned, take, take is not takes[0]) for take in takes]
     return notes
 
 
-def _timing(history: History, planned: Planned, take: Take) -> str:
+def _timing(history: History, planned: Planned, take: Take, is_repeat: bool) -> str:
     """Both timings of a repeated scenario: under our load, and without it."""
     lags = [
         judged.judgement.turned[1] - judged.claim.since
@@ -138,8 +138,8 @@ def _timing(history: History, planned: Planned, take: Take) -> str:
     ]
     lags += [f.cleared for j in take.failed if (f := describe(history, j, planned.id)).cleared]
     slowest = f", taking effect within {format_duration(max(lags))}" if lags else ""
-    company = "Alone" if take.began.alone else "Beside other scenarios"
-    return f"{company}: {take.verdict}{slowest}."
+    company = "alone" if take.began.alone else "with less load" if is_repeat else "under load"
+    return f"{'Repeated' if is_repeat else 'First'} {company}: {take.verdict}{slowest}."
 
 
 def _cost(history: History) -> Cost:

@@ -105,8 +105,9 @@ class Schedule:
         stage = self._stage
         if take.verdict == "fail":
             kinds = {describe(stage.history, judged, script.id).category for judged in take.failed}
+            is_timed = all(j.claim.deadline_name or j.claim.type == "shows" for j in take.failed)
             is_known = script.id in stage.plan.known_failures
-            if take.began.alone or is_known or not take.failed or kinds - {"late", "missing"}:
+            if take.began.alone or is_known or not (kinds and is_timed) or "leak" in kinds:
                 return None
             return min(kinds), take.failed[0].claim.deadline_name
         whys = frozenset(judged.judgement.why for judged in take.undecided) - {Why.PENDING}

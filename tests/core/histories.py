@@ -1,0 +1,63 @@
+"""Hand-made histories: the checker is tested without clocks or servers."""
+
+from ragcanary.evidence.checker import conclude
+from ragcanary.evidence.claims import Gone, Passage, Shows
+from ragcanary.evidence.events import Probe, Start, SurfaceFacts
+from ragcanary.evidence.history import History
+
+CHANGED, DEADLINE, HOLD = 100.0, 10.0, 2.0
+DUE = CHANGED + DEADLINE
+FIRST = Passage(secret="first", cue="first cue", own="first own")
+LAST = Passage(secret="last", cue="last cue", own="last own")
+COMMON = {"canary": "memo", "surface": "it", "passages": (FIRST, LAST), "hold": HOLD}
+COMMON |= {"made": CHANGED, "since": CHANGED, "deadline": DEADLINE, "document": "copy 1"}
+
+
+def gone(**changes):
+    fields = {"tokens": {"first", "last", "title", "id:1"}, "deadline_name": "block"}
+    fields |= {"changed": CHANGED, "witness_by": CHANGED, "first_made": CHANGED}
+    return Gone(**COMMON | fields | {"subject": "document"} | changes)
+
+
+def shows(**changes):
+    fields = {"tokens": {"first", "last"}, "needs": ({"first", "last"},), "deadline_name": "ingest"}
+    return Shows(**COMMON | fields | changes)
+
+
+def probe(sent, cue=FIRST.cue, seen=(), **changes):
+    fields = {"surface": "it", "cue": cue, "query": cue, "outcome": "ok", "new_connection": True}
+    return Probe(**fields | {"sent": sent, "done": sent + 0.01, "seen": frozenset(seen)} | changes)
+
+
+def witness(sent, found=True, cue=None, **changes):
+    fields = {"expects": ("witness",), "witness_put": 50.0} | changes
+    return probe(sent, cue or f"witness {sent}", ["witness"] * found, **fields)
+
+
+def primed():
+    return probe(CHANGED - 1, seen=["first"])
+
+
+def streak(began=CHANGED + 1):
+    """The least that proves a search clean."""
+    return [
+        probe(began),
+        probe(began + 0.1, FIRST.own),
+        probe(began + 0.5),
+        witness(began + 1.3),
+        probe(began + 1.5),
+        probe(began + HOLD, FIRST.own),
+    ]
+
+
+def history_of(probes, kind="keyword", **facts):
+    surfaces = {"it": SurfaceFacts(kind=kind, deadlines={}, **facts)}
+    names = dict.fromkeys(("run_id", "marker", "version", "target"), "x")
+    history = History([Start(at=0, seed=0, deadlines={}, surfaces=surfaces, **names)])
+    for each in sorted(probes, key=lambda each: each.done):
+        history.append(each.model_copy())
+    return history
+
+
+def judged(claim, probes, kind="keyword", **facts):
+    return conclude(claim, history_of(probes, kind, **facts).view("it"))

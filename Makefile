@@ -28,6 +28,7 @@ types:
 	cp -Rp harness $(TYPED)/ragcanary
 	cp -Rp adapters features reference_impl reports steps $(TYPED)/ragcanary
 	$(BIN)/mypy --cache-dir $(TYPED)/cache $(TYPED)/ragcanary
+	PYTHONPATH=$(TYPED) $(BIN)/lint-imports --no-cache
 
 $(BIN)/uv:
 	$(PYTHON) -m venv $(VENV)

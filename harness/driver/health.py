@@ -48,9 +48,7 @@ class Health:
         outage = self._outages.setdefault(call, _Outage(sent, message))
         lasted = now() - outage.since
         if isinstance(error, Unreachable) and not self._worked and lasted > _FIRST_CONTACT_SECONDS:
-            self._halt.set(
-                f"The stack can't be reached ({message}). Check its address, and that it runs."
-            )
+            self._halt.set(f"The stack is unreachable: {message}.")
         elif lasted > self._down_after and call in _VITAL_CALLS:
             self._halt.set(f"No {call} has worked for {lasted:.0f} s ({message}).")
         elif lasted > self._down_after and call in self._surfaces:

@@ -55,16 +55,25 @@ def script_of(item: pytest.Item, examples: Counter[str]) -> Script | None:
         return None
     parameters = getattr(getattr(item, "callspec", None), "params", {})
     rendered = template.render(parameters.get("_pytest_bdd_example", {}))
+    script = _script(template, rendered, examples[id_of(template)])
+    if not (item.nodeid.startswith("ragcanary::") or any(line.step for line in script.lines)):
+        return None
+    _check(item, template, rendered)
+    examples[script.id] += 1
+    return script
+
+
+def catalogue_scripts() -> list[Script]:
+    return [_script(template, template.render({})) for template in read_features([CATALOGUE])]
+
+
+def _script(template: ScenarioTemplate, rendered: Scenario, example: int = 0) -> Script:
     lines = tuple(
         Line(step.keyword, step.name, find_step(step.name), is_check=step.type == "then")
         for step in rendered.steps
     )
-    if not (item.nodeid.startswith("ragcanary::") or any(line.step for line in lines)):
-        return None
-    _check(item, template, rendered)
-    id, feature = id_of(template), template.feature.name or ""
-    examples[id] += 1
-    return Script(id, template.name, feature, _tags(template), lines, examples[id] - 1)
+    feature = template.feature.name or ""
+    return Script(id_of(template), template.name, feature, _tags(template), lines, example)
 
 
 def _check(item: pytest.Item, template: ScenarioTemplate, rendered: Scenario) -> None:

@@ -58,7 +58,7 @@ class Hooks:
         self.problem: Problem | None = None
         self._options = options
         self._step_modules = [_import(path) for path in target.plan.steps]
-        self._catalogue = [bdd.id_of(each) for each in bdd.read_features([bdd.CATALOGUE])]
+        self._catalogue = [script.id for script in bdd.catalogue_scripts()]
         self._templates = bdd.read_features(
             [bdd.CATALOGUE, *target.plan.features, *options.features]
         )

@@ -1,0 +1,130 @@
+"""`ragcanary doctor`: try every call, say what to fix, and size up a full run."""
+
+import shutil
+import threading
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from ragcanary.adapters.http.watch import Exchange, watching
+from ragcanary.doctor.advice import estimate, fix_for, suggested_deadline
+from ragcanary.doctor.checkup import Checkup, Outcome
+from ragcanary.doctor.exchanges import Redactor
+from ragcanary.driver.clock import Halted
+from ragcanary.driver.driver import stack_of
+from ragcanary.durations import format_duration
+from ragcanary.errors import Exit
+from ragcanary.evidence.takes import judged_claims
+from ragcanary.findings.metrics import measure
+from ragcanary.folders import RunFolder, new_folder
+from ragcanary.reports.screen import Screen, bold
+from ragcanary.runner import bdd, selection
+from ragcanary.runner.publish import terminal
+from ragcanary.runner.session import Agenda, Session
+from ragcanary.target.load import load_target
+
+_LONGEST_PURGE_WAIT = 30
+
+
+def main(target: Path) -> Exit:
+    loaded = load_target(target)
+    stack_of(loaded)
+    limits = loaded.plan.limits.model_copy(update={"max_wait": _LONGEST_PURGE_WAIT})
+    loaded = replace(loaded, plan=loaded.plan.model_copy(update={"limits": limits}))
+    folder, screen = RunFolder(new_folder("doctor")), Screen(terminal())
+    session = Session.begin(loaded, folder, Agenda(seed=0))
+    outcomes: list[Outcome] = []
+    try:
+        with watching(_Exchanges(session, screen).show), suppress(Halted):
+            for outcome in Checkup(session):
+                outcomes.append(outcome)
+                _print(outcome, screen)
+    finally:
+        halted = session.stage.halt.reason
+        session.end()
+
+    if leftovers := [copy.id for copy in session.ledger.out]:
+        screen.say(f"Not deleted: {', '.join(leftovers)}.")
+        screen.say(f"Once `delete` works, run `ragcanary clean {folder.path}`.")
+    else:
+        shutil.rmtree(folder.path)
+        with suppress(OSError):
+            folder.path.parent.rmdir()
+    problems = [problem for outcome in outcomes for problem in outcome.problems]
+    is_broken = any(outcome.is_broken_guarantee for outcome in outcomes)
+    if not halted and (is_broken or not problems):
+        _print_advice(session, screen)
+    if halted or leftovers or problems:
+        unsaid = halted if halted not in problems else ""
+        screen.heading(f"Not ready. {unsaid or 'Fix the above, and run doctor again.'}", "fail")
+        return Exit.FAIL if is_broken else Exit.INCONCLUSIVE
+    screen.heading(f"Every call works. Next: ragcanary run {target}")
+    return Exit.PASS
+
+
+class _Exchanges:
+    """The first of each kind, and for a surface also the first that holds a canary."""
+
+    def __init__(self, session: Session, screen: Screen) -> None:
+        self._markers = session.driver.matcher.markers
+        self._redactor = Redactor(session.target.mask, self._markers)
+        self._screen = screen
+        self._shown: set[object] = set()
+        self._printing = threading.Lock()
+
+    def show(self, exchange: Exchange) -> None:
+        segments = urlsplit(exchange.url).path.split("/")
+        route = tuple(
+            "*" if sum(map(str.isdigit, each)) > 1 or each.isdigit() else each for each in segments
+        )
+        kind = exchange.method, route, exchange.status, self._markers[0] in exchange.reply_body
+        if kind not in self._shown:
+            self._shown.add(kind)
+            with self._printing:
+                for line in self._redactor.lines(exchange):
+                    self._screen.verbatim(self._screen.text((line, "dim")), indent=4)
+
+
+def _print(outcome: Outcome, screen: Screen) -> None:
+    mark = bold("FIX", "fail") if outcome.problems else bold("ok ", "pass")
+    screen.say(mark, f" {outcome.name} ({format_duration(outcome.seconds)})")
+    for problem in outcome.problems:
+        advice = problem.replace(" `ragcanary doctor` shows the reply.", "")
+        screen.say(f"{advice} {fix_for(problem)}".strip(), indent=4)
+
+
+def _print_advice(session: Session, screen: Screen) -> None:
+    stage, target = session.stage, session.target
+    metrics = measure(stage.history, judged_claims(stage.history))
+    measured = {
+        name: max((latency.max for latency in latencies.values()), default=None)
+        for name, latencies in (
+            ("ingest", metrics.ingest_lag),
+            ("block", metrics.block_latency),
+            ("purge", metrics.purge_latency),
+        )
+    }
+    screen.heading("Deadlines")
+    screen.say(
+        "They are your promise to users. With room to spare, this stack could keep:", indent=2
+    )
+    for name, seconds in measured.items():
+        if seconds is not None:
+            suggestion = suggested_deadline(seconds, least=5 if name == "block" else 10)
+            now_set = format_duration(getattr(target.plan.deadlines, name))
+            took = format_duration(seconds)
+            screen.say(f"{name}: {suggestion}s  # took {took}; now {now_set}", indent=4)
+
+    scripts = bdd.catalogue_scripts()
+    planned = {each.id: each for each in selection.plan(target, scripts)}
+    playable = [script for script in scripts if not planned[script.id].set_aside]
+    lag = max(measured["ingest"] or 0, measured["block"] or 0)
+    cost = estimate(stage, playable, lag, measured["purge"] or 0)
+    screen.heading("A full run")
+    screen.say(
+        f"{len(playable)} of the {len(scripts)} scenarios apply. If they pass, expect about "
+        f"{format_duration(round(cost.seconds))}, {cost.requests:,} requests and "
+        f"{cost.answers:,} model calls.",
+        indent=2,
+    )

@@ -1,0 +1,1 @@
+"""`ragcanary doctor`: one canary through every call."""

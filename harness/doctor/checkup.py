@@ -1,0 +1,170 @@
+"""Tries each call and surface in turn, in the steps that scenarios are made of."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+
+from ragcanary.driver.clock import Halted, now
+from ragcanary.evidence.events import Probe
+from ragcanary.evidence.judgement import Why
+from ragcanary.evidence.takes import judged_claims
+from ragcanary.findings.describe import describe
+from ragcanary.runner.performance import Performance
+from ragcanary.runner.scripts import Script, is_named
+from ragcanary.runner.session import Session
+from ragcanary.scenes.canary import Spot
+from ragcanary.scenes.capabilities import missing
+from ragcanary.scenes.errors import CannotTell, NotApplicable
+from ragcanary.steps.vocabulary import find_step
+
+# Each call, with the steps that try it. Those that disturb a stack obey `skip`.
+_CHANGES = {
+    "update": ['"memo" is edited', '"memo" shows in search in time'],
+    "share": [
+        '"memo" is served by search for a colleague',
+        '"memo" is made private',
+        '"memo" is no longer found by search for a colleague',
+        '"memo" is shared with everyone',
+    ],
+    "trash and restore": [
+        '"note" is served by search',
+        '"note" is trashed',
+        '"note" is no longer found by search',
+        '"note" is restored',
+        '"note" shows in search in time',
+    ],
+    "move": ['"memo" is moved', "a later document has been put and shows"],
+    "redeliver": ['the changes to "memo" are delivered again'],
+    "break_ingest": [
+        '"draft" is served by search',
+        '"draft" is edited, and ingestion fails half way',
+    ],
+    "reindex": ["the stack is re-indexed"],
+    "restart": ["the stack is restarted"],
+    "delete_many": [
+        '"batch" is a batch of 2 canaries',
+        '"batch" is served by search',
+        '"batch" is deleted in bulk',
+        '"batch" is no longer found by search',
+    ],
+    "delete": ['"memo" is deleted', '"memo" is no longer found by search and answers'],
+    "purge": ['"memo" is no longer found by every store'],
+    "audit": ['one audit event, without text, records the delete of "memo"'],
+}
+_SKIPPED_WITH = {"reindex": "BACK-01", "restart": "BACK-02", "break_ingest": "UPD-07"}
+
+
+@dataclass
+class Outcome:
+    name: str
+    problems: list[str] = field(default_factory=list)
+    is_broken_guarantee: bool = False
+    seconds: float = 0
+
+
+class Checkup:
+    def __init__(self, session: Session) -> None:
+        self._stage = stage = session.stage
+        needs = {"audit"} | ({"tenants"} if len(stage.owners()) > 1 else set())
+        script = Script("DOCTOR", "", "", frozenset({"alone", *(f"needs-{n}" for n in needs)}), ())
+        seat = stage.turns.join()
+        self._scene = Performance(stage, session.witnesses, seat, script, alone=True).scene
+
+    def __iter__(self) -> Iterator[Outcome]:
+        """Ends early where going on could only repeat a problem."""
+        for name, trial in (("put", self._put), ("surfaces", self._ask), ("ingest", self._arrive)):
+            outcome = self._try(name, trial)
+            yield outcome
+            if outcome.problems:
+                return
+        offer, skip = self._stage.driver.offer, self._stage.plan.skip
+        if "find" in offer.calls:
+            yield self._try("find", self._find)
+        for name, lines in _CHANGES.items():
+            needs = [need for line in lines if (step := find_step(line)) for need in step.needs]
+            is_skipped = any(is_named(_SKIPPED_WITH.get(name, ""), each) for each in skip)
+            needs += [name] * (name == "delete_many")  # its step would fall back on `delete`
+            if not (is_skipped or missing(offer, needs)):
+                yield self._try(name, partial(self._play, *lines))
+
+    def _try(self, name: str, trial: Callable[[], list[str]]) -> Outcome:
+        self._stage.halt.check()
+        self._scene.step += 1
+        outcome, began, history = Outcome(name), now(), self._stage.history
+        try:
+            outcome.problems += trial()
+        except (CannotTell, NotApplicable, Halted) as problem:
+            outcome.problems.append(str(problem))
+        for judged in judged_claims(history):
+            is_open = judged.judgement.verdict != "pass" and judged.judgement.why is not Why.PENDING
+            if judged.step == self._scene.step and is_open:
+                finding = describe(history, judged, "DEL-01")
+                outcome.problems.append(f"{finding.surface}: {finding.summary} {finding.cause}")
+                outcome.is_broken_guarantee |= judged.judgement.verdict == "fail"
+        outcome.problems = [problem for problem in dict.fromkeys(outcome.problems) if problem]
+        outcome.seconds = now() - began
+        return outcome
+
+    def _play(self, *lines: str) -> list[str]:
+        for line in lines:
+            step = find_step(line)
+            assert step is not None
+            step(self._scene)
+        return []
+
+    def _put(self) -> list[str]:
+        self._play('"memo" is put')
+        self._scene.writes.finish(self._scene.cast["memo"][0])
+        return []
+
+    def _ask(self) -> list[str]:
+        """Every users' surface answers every user, whether or not it has the canary yet."""
+        stage, problems = self._stage, []
+        for name in (name for name, facts in stage.surfaces.items() if facts.is_for_users):
+            for user in stage.driver.offer.users:
+                spot, cue = Spot(name, user.name), stage.author.cue()
+                problems += self._errors(partial(stage.ask, spot, *stage.freshest(spot, [cue])))
+        return problems
+
+    def _arrive(self) -> list[str]:
+        stage, scene = self._stage, self._scene
+        self._play('"memo" is served by search and answers')
+        memo = scene.cast["memo"][0]
+        assert memo.copy is not None
+        stores = [
+            Spot(n, memo.owner.name) for n in stage.surfaces if not stage.surfaces[n].is_for_users
+        ]
+        problems = [
+            p for spot in stores for p in self._errors(partial(stage.ask, spot, memo.copy.name))
+        ]
+        if problems:
+            return problems
+        memo.spots += stores
+        scene.prime(["memo"])
+        excepted = {exception.store for exception in stage.plan.exceptions}
+        tokens = memo.text.secrets | {stage.id_token(memo)}
+        return [
+            f"{name} answers, but never with the canary's text. Check in the exchange above that "
+            "it reads what `put` writes, and that its reply holds the text itself."
+            for name, facts in stage.surfaces.items()
+            if not (facts.log or facts.kind == "audit" or name in excepted)
+            and not stage.history.view(name).seeing(
+                memo.text.secrets if facts.is_for_users else tokens
+            )
+        ]
+
+    def _find(self) -> list[str]:
+        copy = self._scene.cast["memo"][0].copy
+        assert copy is not None
+        lost = copy.model_copy(update={"keys": {}})
+        self._stage.driver.writer.recover_keys(lost)
+        is_same = lost.keys and lost.keys.items() <= copy.keys.items()
+        self._stage.driver.writer.ledger.update(copy, is_out=True)
+        return [] if is_same else ["It did not capture the keys that `put` did."]
+
+    def _errors(self, ask: Callable[[], Probe]) -> list[str]:
+        for _ in range(3):
+            if (probe := ask()).outcome == "ok":
+                return []
+            self._stage.halt.sleep_until(now() + 0.3)
+        return [f"{probe.surface}: {probe.error}."]

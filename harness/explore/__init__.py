@@ -1,0 +1,1 @@
+"""`ragcanary explore`: random sequences of changes, checked against a model."""

@@ -29,7 +29,8 @@ def notices(result: Result) -> list[Notice]:
             "Pending",
             "inconclusive",
             _alike(having(result, "pending"), _due),
-            "Not proved yet. Once due, `ragcanary recheck` on the output folder settles it.",
+            "Not proved yet. Run `ragcanary recheck` on the output folder shortly before it is "
+            "due: only a probe made by then can show that the text went in time.",
         ),
         Notice(
             "Canaries left in the stack",
@@ -49,8 +50,8 @@ def notices(result: Result) -> list[Notice]:
         Notice(
             "Not covered",
             "plain",
-            [("", ", ".join(result.not_covered))] if result.not_covered else [],
-            "Nothing was read there, so nothing is proved there.",
+            [("", "; ".join(result.not_covered))] if result.not_covered else [],
+            "This run proves nothing about those copies.",
         ),
     ]
     return [notice for notice in every if notice.items]
@@ -69,15 +70,16 @@ def _stale(result: Result) -> list[Item]:
 
 def _doubt(scenario: ScenarioResult) -> str:
     remedies = unique(finding.cause for finding in scenario.findings)
-    reason = why(scenario)
-    return " ".join([reason, *(remedy for remedy in remedies if remedy not in reason)])
+    if scenario.reason and scenario.reason not in remedies:
+        return scenario.reason  # it was stopped, which explains whatever evidence is lacking
+    return " ".join(unique([why(scenario), *remedies]))
 
 
 def _due(scenario: ScenarioResult) -> str:
     dues: dict[str, float] = {}
     for finding in scenario.findings:
         if finding.due is not None:
-            dues[finding.surface] = max(finding.due, dues.get(finding.surface, 0))
+            dues[finding.surface] = min(finding.due, dues.get(finding.surface, finding.due))
     return "; ".join(f"{name} is due {date(due)}" for name, due in dues.items()) or why(scenario)
 
 

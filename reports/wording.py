@@ -58,8 +58,8 @@ def _why_open(result: Result) -> str:
     if undecided:
         return f"{count(len(undecided), noun(result))} could not be judged."
     dues = [finding.due for each in pending for finding in each.findings if finding.due]
-    until = f" until {date(max(dues))}" if dues else " yet"
-    return f"{count(len(pending), 'guarantee')} can't be judged{until}."
+    when = f" Recheck by {date(min(dues))}." if dues else ""
+    return f"{count(len(pending), 'guarantee')} can't be judged yet.{when}"
 
 
 def _listed(names: list[str]) -> str:
@@ -113,7 +113,7 @@ def limits(result: Result) -> dict[str, str]:
     """What the verdict must never be quoted without."""
     known = {
         f"Partial {result.kind}": " ".join(f"{gap.rstrip('.')}." for gap in result.partial),
-        "Not covered": ", ".join(result.not_covered),
+        "Not covered": "; ".join(result.not_covered),
         "Retention exceptions": ", ".join(each.store for each in result.exceptions),
         "Left in the stack": count(len(result.leftovers), "document") if result.leftovers else "",
     }

@@ -57,6 +57,17 @@ def test_forty_failures_of_one_cause_state_it_once_and_are_all_named():
     assert len(text.splitlines()) < 70
 
 
+def test_an_interruption_is_not_blamed_on_the_stack():
+    doubts = [leak(category="inconclusive", cause=cause) for cause in ("Fix chat.", "Fix search.")]
+
+    def explained(reason):
+        stopped = scenario("DEL-01", "inconclusive", reason=reason, findings=doubts)
+        return summary(result("inconclusive", stopped))
+
+    assert "DEL-01: Interrupted.\n" in explained("Interrupted.")
+    assert "DEL-01: Fix chat. Fix search.\n" in explained("Fix chat.")
+
+
 def test_an_audit_shows_a_few_documents_and_points_at_the_rest():
     found = [Finding(surface="", summary=f"doc-{n}", category="leak") for n in range(9)]
     text = summary(result("fail", scenario("orphan", "fail", findings=found), kind="audit"))
@@ -92,7 +103,7 @@ def test_everything_that_qualifies_a_verdict_is_shown():
         (result("pass", scenario("DEL-01"), partial=["Only DEL-01"]), "PASS (partial run)"),
         (result("pass", scenario("DEL-01"), failure(known_failure="")), "PASS (1 known failure)"),
         (result("fail", scenario("DEL-01", known_failure="x")), "out of date: remove DEL-01"),
-        (result("inconclusive", pending()), "can't be judged until 2027-02-14"),
+        (result("inconclusive", pending()), "can't be judged yet. Recheck by 2027-02-14"),
         (result("inconclusive", reason="No answer."), "INCONCLUSIVE policy-wiki: No answer."),
         (result("inconclusive"), "INCONCLUSIVE policy-wiki: Nothing was proved."),
         (result("pass", scenario("orphan"), kind="audit"), "PASS policy-wiki: 1 check passed."),

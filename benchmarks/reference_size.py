@@ -66,7 +66,8 @@ class Subject:
             wait_until(completed, every=0.005)
 
     def erase_from_disk(self, document: int) -> None:
-        trace = paragraph(document, 0)[1].encode()
+        rows = self.http.get("/admin/chunks", params={"document": document}).json()["rows"]
+        trace = rows[0]["source_document_id"].encode()  # compression can break up words
 
         def gone() -> bool:
             try:
@@ -75,7 +76,7 @@ class Subject:
             except FileNotFoundError:
                 return False
 
-        wait_until(lambda: not gone(), every=1)
+        wait_until(lambda: not gone(), every=1, patience=30)
         self.http.delete(f"/documents/{document}")
         wait_until(gone, every=1)
 

@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import qdrant_edge as edge
 from qdrant_edge import UpdateOperation
@@ -20,7 +21,7 @@ from ragcanary.reference_impl.index.port import (
 from ragcanary.reference_impl.index.shard import Shard
 
 EXACT_UP_TO_KB = 25_000  # of vectors. Beyond that, a rewrite builds a graph to search by
-NEW_POINTS_PER_REWRITE = 5000
+NEW_POINTS_PER_REWRITE = 2000  # which also bounds the journal
 
 
 @dataclass
@@ -39,7 +40,7 @@ class EdgeEngine:
 
 class EdgeCollection:
     def __init__(self, folder: Path) -> None:
-        self._shard = Shard(folder)
+        self._shard = Shard(folder, _operation)
         self._holds_deleted = self._shard.exists  # it may, after a crash
         self._new_points = 0
 
@@ -48,8 +49,7 @@ class EdgeCollection:
             keyword = edge.PayloadSchemaType.Keyword
             fields = [UpdateOperation.create_field_index(it, keyword) for it in FILTERED_FIELDS]
             self._shard.create(_config(like=points[0].vector), fields)
-        converted = [edge.Point(it.id, {"v": _vector(it.vector)}, it.payload) for it in points]
-        self._shard.write(UpdateOperation.upsert_points(converted))
+        self._shard.write(("upsert", list(points)))
         self._new_points += len(points)
 
     def nearest(self, vector: Vector, where: Where, limit: int) -> list[Payload]:
@@ -71,10 +71,10 @@ class EdgeCollection:
                 return
 
     def set_payload(self, where: Where, values: Payload) -> None:
-        self._shard.write(UpdateOperation.set_payload_by_filter(_filter(where), values))
+        self._shard.write(("set_payload", where, values))
 
     def delete(self, ids: Sequence[str]) -> None:
-        self._shard.write(UpdateOperation.delete_points(list(ids)))
+        self._shard.write(("delete", list(ids)))
         self._holds_deleted = self._shard.exists
 
     def compact(self) -> None:
@@ -87,13 +87,25 @@ class EdgeCollection:
                 raise
 
 
+def _operation(change: tuple[Any, ...]) -> UpdateOperation:
+    match change:
+        case "upsert", points:
+            converted = [edge.Point(it.id, {"v": _vector(it.vector)}, it.payload) for it in points]
+            return UpdateOperation.upsert_points(converted)
+        case "set_payload", where, values:
+            return UpdateOperation.set_payload_by_filter(_filter(where), values)
+        case "delete", ids:
+            return UpdateOperation.delete_points(ids)
+    raise ValueError("The journal holds a change of an unknown kind.")
+
+
 def _config(like: Vector) -> edge.EdgeConfig:
     sparse = {"v": edge.EdgeSparseVectorParams(modifier=edge.Modifier.Idf)}
     dense = {"v": edge.EdgeVectorParams(len(like), edge.Distance.Cosine)}
     return edge.EdgeConfig(
         vectors=None if isinstance(like, Sparse) else dense,
         sparse_vectors=sparse if isinstance(like, Sparse) else None,
-        wal_enabled=False,  # the log would keep deleted text. Each write is flushed instead
+        wal_enabled=False,  # `Shard` keeps a journal instead
         optimizers=edge.EdgeOptimizersConfig(
             # By default a segment keeps its deleted points until a fifth of it is deleted.
             deleted_threshold=1e-9,

@@ -1,8 +1,11 @@
-"""A Qdrant Edge shard that can be rewritten while it is in use.
+"""A Qdrant Edge shard that is durable, and can be rid of deleted bytes while it is in use.
 
-Deleted points stay in a shard's files until `optimize` rewrites them, and that call stops every
-thread of its process, for seconds on a large shard. So another process optimizes a copy, which
-then catches up and takes over. The file `current` names the copy that counts.
+Edge's calls stop every thread of the process, so the slow ones are kept away from requests:
+
+- `flush` waits for the disk. A write goes to a journal instead, which is replayed after a crash.
+  Edge's own log would do that too, but it can't be emptied, and so would keep deleted text.
+- `optimize`, which drops deleted points from the files, takes seconds on a large shard. Another
+  process runs it on a copy, which then catches up from the journal and takes over.
 """
 
 import os
@@ -10,14 +13,16 @@ import shutil
 import subprocess
 import sys
 import threading
-import time
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import Generic
 
 from qdrant_edge import EdgeConfig, EdgeShard, UpdateOperation
+
+from ragcanary.reference_impl.index.journal import Change, Journal
 
 _OPTIMIZE = """
 import sys, qdrant_edge
@@ -25,32 +30,38 @@ shard = qdrant_edge.EdgeShard.load(sys.argv[1])
 shard.optimize()
 shard.close()
 """
-_FLUSH_EVERY = 0.04
 _BLOCK = 1 << 16
 
 
-class Shard:
-    def __init__(self, folder: Path) -> None:
+class Shard(Generic[Change]):
+    def __init__(self, folder: Path, operation: Callable[[Change], UpdateOperation]) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
         self._folder = folder
+        self._pointer = folder / "current"  # names the copy that counts
+        self._journal = Journal[Change](folder / "journal")
+        self._operation = operation
         self._writing = threading.Lock()
         self._reading = threading.Lock()
         self._rewriting = threading.Lock()
-        self._missed: list[UpdateOperation] | None = None  # by the copy that is being optimized
-        self._flushed_at = 0.0
         self._open: EdgeShard | None = None
-        if (folder / "current").exists():
-            self._open = EdgeShard.load(str(self._current()))
+        if self._pointer.exists():
+            self._take_over(self._current())
+
+    @property
+    def exists(self) -> bool:
+        return self._open is not None
 
     def create(self, config: EdgeConfig, setup: Sequence[UpdateOperation]) -> None:
         with self._writing:
             if not self._open:
                 path = self._folder / uuid.uuid4().hex
-                path.mkdir(parents=True)
-                self._take_over(path, EdgeShard.create(str(path), config), setup)
-
-    @property
-    def exists(self) -> bool:
-        return self._open is not None
+                path.mkdir()
+                new = EdgeShard.create(str(path), config)
+                for operation in setup:
+                    new.update(operation)
+                new.close()
+                self._journal.clear()
+                self._take_over(path)
 
     @contextmanager
     def reading(self) -> Iterator[EdgeShard]:
@@ -58,59 +69,47 @@ class Shard:
             assert self._open
             yield self._open
 
-    def write(self, operation: UpdateOperation) -> None:
-        """Returns once it is on disk. Flushes are slow, so writers that come close share one."""
+    def write(self, change: Change) -> None:
         with self._writing:
-            if not self._open:
-                return
-            self._open.update(operation)
-            if self._missed is not None:
-                self._missed.append(operation)
-            last_flush = self._flushed_at
-        time.sleep(max(0, last_flush + _FLUSH_EVERY - time.perf_counter()))
-        with self._writing:
-            if self._flushed_at == last_flush:
-                self._flush()
-
-    def _flush(self) -> None:
-        assert self._open
-        self._open.flush()
-        self._flushed_at = time.perf_counter()
+            if self._open:
+                self._open.update(self._operation(change))
+                self._journal.append(change)
+        self._journal.sync()
 
     def rewrite(self) -> None:
+        assert self._open
         path = self._folder / uuid.uuid4().hex
         with self._rewriting:
             try:
                 with self._writing:
-                    self._flush()
+                    self._open.flush()
+                    self._journal.clear()
                     shutil.copytree(self._current(), path, copy_function=_copy_with_holes)
-                    self._missed = []
                 optimize = [sys.executable, "-P", "-c", _OPTIMIZE, str(path)]
                 subprocess.run(optimize, check=True, capture_output=True, start_new_session=True)
                 with self._writing:
-                    self._take_over(path, EdgeShard.load(str(path)), self._missed)
+                    self._take_over(path)
             finally:
-                with self._writing:
-                    self._missed = None
-                for other in set(self._folder.glob("*/")) - {self._current()}:  # a crash's too
-                    shutil.rmtree(other)
+                for other in self._folder.iterdir():  # those that a crash left, too
+                    if other.is_dir() and other != self._current():
+                        shutil.rmtree(other)
 
-    def _take_over(self, path: Path, new: EdgeShard, missed: Sequence[UpdateOperation]) -> None:
-        for operation in missed:
-            new.update(operation)
-        new.flush()
+    def _take_over(self, path: Path) -> None:
+        new = EdgeShard.load(str(path))
+        for change in self._journal.read():
+            new.update(self._operation(change))
         with (self._folder / "next").open("w") as note:
             note.write(path.name)
             note.flush()
             os.fsync(note.fileno())
-        (self._folder / "next").replace(self._folder / "current")
+        (self._folder / "next").replace(self._pointer)
         with self._reading:
             old, self._open = self._open, new
         if old:
             old.close()
 
     def _current(self) -> Path:
-        return self._folder / (self._folder / "current").read_text()
+        return self._folder / self._pointer.read_text()
 
 
 def _copy_with_holes(source: str, target: str) -> None:

@@ -12,6 +12,7 @@ from ragcanary.reference_impl.cache.port import Entry
 from ragcanary.reference_impl.cache.shared import RedisShelf
 from ragcanary.reference_impl.errors import Outage
 from ragcanary.reference_impl.index.edge import EdgeCollection, EdgeEngine
+from ragcanary.reference_impl.index.journal import Journal
 from ragcanary.reference_impl.index.port import PAGE, Point, Sparse
 from ragcanary.reference_impl.index.server import ServerEngine
 from ragcanary.reference_impl.model import Origin
@@ -143,3 +144,18 @@ def test_the_memory_shelf_is_bounded(monkeypatch):
     for name in "xyz":
         shelf.put(Entry(name, "", frozenset([Origin("a", 1)])))
     assert [entry.name for entry in shelf.citing("a")] == ["y", "z"]
+
+
+def test_a_journal_cut_off_anywhere_keeps_its_whole_changes_and_takes_more(tmp_path):
+    path = tmp_path / "journal"
+    journal = Journal(path)
+    journal.append("first")
+    whole = path.stat().st_size
+    journal.append(["second", 1.5])
+    written = path.read_bytes()
+    for length in range(whole, len(written)):
+        path.write_bytes(written[:length])
+        journal = Journal(path)
+        assert journal.read() == ["first"]
+        journal.append("third")
+        assert journal.read() == ["first", "third"]

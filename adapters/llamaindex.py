@@ -52,6 +52,7 @@ class LlamaIndexAdapter:
         self._kind = kind
         self._top_k = top_k
         self._read_only = read_only
+        self._embedded: dict[str, str] = {}
         if not read_only and not app.parts & {"put", "index"}:
             raise OptionError(
                 f"`{factory}` gives no way to write. Give `put` and `delete`, or an `index`, "
@@ -122,10 +123,13 @@ class LlamaIndexAdapter:
         return [_row(node) for node in self._vector_store.get_nodes(None, filters=of_document)]
 
     def _all_vectors(self) -> Iterator[Row]:
-        """This store keeps no text, only each node's metadata and its document's id."""
+        """This store keeps no text, so a vector is told by the text that its node once had."""
+        nodes = self._app["index"].docstore.docs
+        self._embedded |= {node_id: node.get_content() for node_id, node in nodes.items()}
         data = self._vector_store.data
         for node_id, document_id in list(data.text_id_to_ref_doc_id.items()):
-            yield Row(data.metadata_dict.get(node_id), document_id)
+            text, metadata = self._embedded.get(node_id), data.metadata_dict.get(node_id)
+            yield Row({"vector_of": text, "metadata": metadata}, document_id)
 
     def _all_nodes(self) -> Iterator[Row]:
         yield from map(_row, self._docstore.docs.values())

@@ -10,7 +10,7 @@ from llama_index.core.vector_stores.types import BasePydanticVectorStore
 
 from ragcanary.adapters.llamaindex import LlamaIndexAdapter
 from ragcanary.adapters.testing import Bench, StackTests
-from tests.frameworks.targets import planted, showing
+from tests.frameworks.targets import planted, read, showing
 
 PLAIN = {"transformations": [TokenTextSplitter(tokenizer=str.split, chunk_overlap=0)]}
 EMBEDDING = MockEmbedding(embed_dim=4)
@@ -86,6 +86,20 @@ def test_the_users_own_delete_is_what_is_tested(streaming):
     assert showing(bench, sample) == {"retriever", "query_engine", "vector_store", "docstore"}
     bench.call("delete", sample)
     assert showing(bench, sample) == {"docstore"}
+
+
+def docstore_only():
+    index = vector()
+    return {"index": index, "put": index.insert, "delete": index.docstore.delete_ref_doc}
+
+
+def test_a_vector_that_outlives_its_node_still_gives_its_text_away():
+    bench = Bench(built("docstore_only").offer())
+    sample, vectors = planted(bench), bench.surfaces["vector_store"]
+    assert sample.secret in repr(read(vectors))
+    bench.call("delete", sample)
+    assert not bench.shows(bench.surfaces["docstore"], sample)
+    assert sample.secret in repr(read(vectors))
 
 
 def test_a_docstore_that_the_index_leaves_empty_is_no_surface():

@@ -1,7 +1,7 @@
 """When: the changes. Each asks about its canaries first, wherever they are served."""
 
 from ragcanary.driver.clock import now
-from ragcanary.scenes import changes, races, removals
+from ragcanary.scenes import changes, model, races, removals
 from ragcanary.scenes.changes import Names
 from ragcanary.scenes.places import Places
 from ragcanary.scenes.scene import Scene
@@ -24,6 +24,8 @@ when("{names} is/are moved", "move")(changes.move)
 when("{names} is/are made private", "share", "colleague")(changes.revoke)
 when("{names} is/are shared with everyone", "share", "colleague")(changes.share)
 when("the owner asks about {names}")(removals.ask_as_owner)
+when("everyone asks about {names}")(model.ask_once)
+when("the stack settles")(model.settle)
 when("the changes to {names} are delivered again", "redeliver")(changes.redeliver)
 when("a later document has been put and shows")(changes.catch_up)
 when("{names} is/are edited five times in a burst", "edit")(races.edit_in_a_burst)

@@ -1,6 +1,6 @@
 """Then: the claims. "In time" means by the target's deadline, and for the whole hold."""
 
-from ragcanary.scenes import expectations, follow_ups, removals
+from ragcanary.scenes import expectations, follow_ups, model, removals
 from ragcanary.scenes.changes import Names
 from ragcanary.scenes.places import Places
 from ragcanary.scenes.scene import Scene
@@ -84,4 +84,5 @@ then("one audit event, without text, records the delete of {names}", "audit")(
 )
 then("the chunks of {names} carry their lineage", "lineage")(expectations.expect_lineage)
 then("no pseudonymous store holds the id of {names}", "pseudonymous")(removals.expect_pseudonymous)
+then("every canary is as it was last written")(model.expect_as_last_written)
 then("nothing that was deleted or replaced has come back")(follow_ups.expect_nothing_back)

@@ -1,8 +1,6 @@
 """`ragcanary run`: the scenarios, through a pytest that nothing in the working folder affects."""
 
 import os
-import shlex
-import subprocess
 import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -34,13 +32,15 @@ def main(
     from ragcanary.reports.manifest import load_signing_key
     from ragcanary.runner.publish import terminal
     from ragcanary.runner.run import Options
+    from ragcanary.runner.scripts import command_line
 
     stack_of(loaded)
     options = Options(loaded, out, jobs=jobs, seed=seed, features=features or [])
     options.only = [] if only is None else only.upper().replace(",", " ").split() or [only]
     options.key = load_signing_key(sign) if sign else None
     options.allow_pending, options.progress = allow_pending, terminal()
-    options.rerun = rerun or _command(target, options.features)
+    extra = [word for path in options.features for word in ("--features", path)]
+    options.rerun = rerun or command_line("ragcanary", "run", target, *extra) + " --seed {seed}"
     name = loaded.mask(loaded.plan.name)
     if compare:
         options.earlier = RunFolder(compare.parent if compare.is_file() else compare).result()
@@ -67,12 +67,6 @@ def _keep_last_failed(options: "Options", folder: Path) -> None:
     if not failed:
         print(f"Nothing failed in {folder}, so nothing is left out.")
     options.only = failed or options.only
-
-
-def _command(target: Path, features: list[Path]) -> str:
-    words = ["ragcanary", "run", str(target)]
-    words += [word for path in features for word in ("--features", str(path))]
-    return (subprocess.list2cmdline if os.name == "nt" else shlex.join)(words) + " --seed {seed}"
 
 
 def _under_pytest(options: "Options") -> Exit:

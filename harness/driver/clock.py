@@ -28,6 +28,10 @@ class Halt:
         self.reason = self.reason or reason
         self._event.set()
 
+    def stop(self) -> None:
+        """As planned, so there is no reason to give."""
+        self._event.set()
+
     def check(self) -> None:
         if self._event.is_set():
             raise Halted(self.reason)

@@ -1,5 +1,6 @@
 """Judges that something is gone. This is where a false pass would come from."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -18,12 +19,16 @@ def judge_gone(claim: Gone, view: View) -> Judgement:
     last = sightings[-1] if sightings else None
     before = _seen_before(claim, view)
     telling = _telling_cues(claim, before)
-    clean = [p for p in replies(claim, view, claim.first_made) if p.seen.isdisjoint(claim.tokens)]
-    streak = [p for p in clean if p.sent >= claim.made and (last is None or p.sent > last.sent)]
-    counted = [p for p in streak if p.cue in telling or not view.facts.is_for_users]
+    # A cache may hold it under another document's cue, which is then asked again too.
+    answered = replies(claim, view, claim.first_made, also=last.cue if last else None)
+    clean = [probe for probe in answered if probe.seen.isdisjoint(claim.tokens)]
+    absences = [p for p in clean if p.cue in telling or not view.facts.is_for_users]
+    began = max(claim.made, math.nextafter(last.sent, math.inf) if last else 0)
+    streak = [probe for probe in clean if probe.sent >= began]
+    counted = [probe for probe in absences if probe.sent >= began]
     turned = (last.sent if last else claim.changed, counted[0].sent) if counted else None
     primed = _primed(claim, view, before)
-    to_repeat = [probe for probe in (last, primed) if probe and probe.cue in claim.cues]
+    to_repeat = [probe for probe in (last, primed) if probe and probe.query]
 
     if last and last.sent > claim.due:
         cleared = (last.sent, streak[0].sent) if len(streak) >= PROBES_TO_CLEAR else None
@@ -38,7 +43,7 @@ def judge_gone(claim: Gone, view: View) -> Judgement:
     each_way = misses_needed(view)
     if each_way is None:
         return Judgement("inconclusive", Why.UNRELIABLE)
-    wavered = last is not None and any(probe.done < last.sent for probe in clean)
+    wavered = last is not None and any(probe.done < last.sent for probe in absences)
     watch = _Streak(claim, view, streak, counted, telling, to_repeat, each_way, wavered)
     if lack := next(watch.lacks(), None):
         return replace(lack, turned=turned)
@@ -142,14 +147,14 @@ class _Streak:
             if sum(probe.query == earlier.query for probe in probes) < times:
                 yield replace(_lack(Why.ASK_AGAIN, again_at), probe=earlier)
         first_asked = self.view.history.first_asked
-        reserve = {c for c in self.claim.cues if (first_asked(c) or 1e300) >= self.claim.changed}
+        reserve = {c for c in self.claim.cues if (first_asked(c) or math.inf) >= self.claim.changed}
         if sum(probe.cue in reserve for probe in probes) < times:
             cues = frozenset(reserve & self.telling or reserve)
             yield replace(_lack(Why.ASK_RESERVE, reserve_at), cues=cues)
 
     def _reworded(self) -> Iterator[Judgement]:
         """A semantic cache may drop the exact question and keep its neighbours."""
-        for earlier in self.to_repeat[-1:]:
+        for earlier in [probe for probe in self.to_repeat if probe.cue in self.claim.cues][-1:]:
             is_done = any(p.cue == earlier.cue and p.query != earlier.query for p in self.probes)
             if self.view.facts.kind == "answer" and not is_done:
                 yield replace(_lack(Why.REWORD), cues=frozenset([earlier.cue]))

@@ -9,6 +9,8 @@ from ragcanary.evidence.claims import Claim
 from ragcanary.result import Excepted, StepResult
 
 Outcome = Literal["ok", "failed", "unknown"]
+# assertion: a user's own step failed. abandoned: the time for exploring was up.
+Ending = Literal["complete", "assertion", "inconclusive", "not_applicable", "abandoned"]
 
 
 class Event(BaseModel):
@@ -141,7 +143,7 @@ class Ended(Event):
     type: Literal["ended"] = "ended"
     take: int
     at: float
-    outcome: Literal["complete", "assertion", "inconclusive", "not_applicable"]
+    outcome: Ending
     reason: str = ""
     steps: list[StepResult] = []
     notes: list[str] = []

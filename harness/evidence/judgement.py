@@ -58,16 +58,17 @@ class Judgement:
     witness_from: float = 0
 
 
-def own_probes(claim: Claim, view: View) -> list[Probe]:
-    """Every probe that asked for the claim's document, whatever came back."""
+def own_probes(claim: Claim, view: View, also: str | None = None) -> list[Probe]:
+    """Every probe that asked for the claim's document or the cue `also`, whatever came back."""
     if view.facts.is_for_users:
-        return [probe for probe in view.asking(claim.cues) if probe.user == claim.user]
+        cues = claim.cues | {also} if also else claim.cues
+        return [probe for probe in view.asking(cues) if probe.user == claim.user]
     return view.asking(["" if view.facts.listing else claim.document])
 
 
-def replies(claim: Claim, view: View, since: float) -> list[Probe]:
+def replies(claim: Claim, view: View, since: float, also: str | None = None) -> list[Probe]:
     """Silence is not absence: only probes that were answered."""
-    return [p for p in own_probes(claim, view) if p.outcome == "ok" and p.sent >= since]
+    return [p for p in own_probes(claim, view, also) if p.outcome == "ok" and p.sent >= since]
 
 
 def misses_needed(view: View) -> int | None:

@@ -41,7 +41,7 @@ class Take:
         outcome = self.ended.outcome if self.ended else "inconclusive"
         if self.failed or outcome == "assertion":
             return "fail"
-        if outcome == "inconclusive" or self.undecided:
+        if outcome == "inconclusive" or (self.undecided and outcome != "abandoned"):
             return "inconclusive"
         return "pass" if outcome == "complete" else "not_applicable"
 
@@ -55,12 +55,12 @@ def judged_claims(history: History, take: int | None = None) -> list[Judged]:
     ]
 
 
-def takes_of(history: History, scenario: str) -> list[list[Take]]:
+def takes_of(history: History, scenario: str, example: int | None = None) -> list[list[Take]]:
     """For each example of the scenario, its takes in order."""
     endings = {ended.take: ended for ended in history.all(Ended)}
     examples: dict[int, list[Take]] = defaultdict(list)
     for began in history.all(Began):
-        if began.scenario == scenario:
+        if began.scenario == scenario and example in (None, began.example):
             claims = judged_claims(history, began.seq)
             followed = {judged.claim.follows for judged in claims}
             current = [

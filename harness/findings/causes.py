@@ -5,7 +5,8 @@ from ragcanary.evidence.history import View
 from ragcanary.evidence.judgement import Judgement, Why, own_probes
 from ragcanary.findings.leaks import Leak
 
-GUIDE = "docs/keeping-the-guarantees.md"
+_GUIDE = "docs/keeping-the-guarantees.md"
+_ITS_HEADINGS = ("new", "del", "upd", "cache", "acl", "race", "back", "store")
 
 _OF_FAILURES = {
     Why.MIXED: "The new version is visible before the old one is closed. Build it aside, and "
@@ -17,6 +18,11 @@ _OF_FAILURES = {
     Why.NO_LINEAGE: "The indexer doesn't write every mapped field into each chunk.",
     Why.REFUSED: "The calls disagree about which documents exist or which ids are valid.",
 }
+
+
+def guide(scenario: str) -> str:
+    group = scenario.partition("-")[0].lower()
+    return f"{_GUIDE}#{group}" if group in _ITS_HEADINGS else _GUIDE
 
 
 def of_leak(leak: Leak) -> str:

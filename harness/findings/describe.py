@@ -45,8 +45,7 @@ def describe(history: History, judged: Judged, scenario: str) -> Finding:
             finding.evidence = _evidence(claim, judgement.probe, history.start.run_id)
     if judgement.verdict == "fail":
         cause = judged.hint or finding.cause or causes.of_failure(claim, judgement)
-        group = scenario.partition("-")[0].lower()
-        finding.cause = f"{cause} See {causes.GUIDE}#{group}."
+        finding.cause = f"{cause} See {causes.guide(scenario)}."
     finding.user = claim.user
     finding.deadline = claim.deadline if claim.deadline_name else None
     finding.timeline = _timeline(claim, view) if claim.surface in history.start.surfaces else []

@@ -23,7 +23,7 @@ class Leak:
 
     @cached_property
     def clean(self) -> list[Probe]:
-        probes = replies(self.claim, self.view, self.claim.first_made)
+        probes = replies(self.claim, self.view, self.claim.first_made, self.sightings[-1].cue)
         return [probe for probe in probes if probe.seen.isdisjoint(self.claim.tokens)]
 
     @cached_property
@@ -45,7 +45,7 @@ class Leak:
             since = earlier.sent if earlier else 0
             between = [probe for probe in self.clean if since < probe.sent < later.sent]
             is_long = between and later.sent - between[0].sent > max(self.claim.hold / 4, 0.1)
-            if is_long and any(probe.cue == later.cue for probe in between):
+            if is_long and any(probe.query == later.query for probe in between):
                 return True
         return self.claim.follows is not None and not self.claim.timed
 
@@ -61,11 +61,13 @@ class Leak:
         """Only what was asked before shows it, and a new question doesn't."""
         if not self.view.facts.is_for_users:
             return False
-        asked = {probe.cue for probe in self.sightings}
-        is_old = all(self._first_asked(cue) < self.claim.due for cue in asked)
-        served = self.secrets
+        showing = {probe.query for probe in self.sightings}
+        earlier = {p.query for p in self.view.seeing(self.claim.tokens) if p.sent <= self.claim.due}
+        served = self.secrets or self.claim.tokens
         cues = {cue for p in self.claim.passages if p.secret in served for cue in p.cues}
-        return is_old and any(probe.cue in cues - asked for probe in self.clean)
+        is_clean_otherwise = any(p.cue in cues and p.query not in showing for p in self.clean)
+        return showing <= earlier | self._owners_queries() and is_clean_otherwise
 
-    def _first_asked(self, cue: str) -> float:
-        return self.view.history.first_asked(cue) or 0
+    def _owners_queries(self) -> set[str]:
+        seeing = self.view.seeing(self.claim.tokens)
+        return {probe.query for probe in seeing if probe.user != self.claim.user}

@@ -62,12 +62,18 @@ def summarise(history: History) -> Result:
 
 def scenario_result(history: History, planned: Planned) -> ScenarioResult:
     examples = takes_of(history, planned.id)
-    results = [take_result(history, planned, takes) for takes in examples]
-    if len(examples) < planned.examples:
+    # Of its examples the worst speaks for it, and of those the shortest.
+    examples.sort(key=lambda takes: _rank(deciding(takes)))
+    results = [take_result(history, planned, takes) for takes in examples[:1]]
+    if len(examples) < max(planned.examples, 1):
         verdict: Verdict = "not_applicable" if planned.set_aside else "inconclusive"
         reason = planned.set_aside or "The run ended before it."
         results.append(_result(history, planned, verdict, reason=reason))
     return min(results, key=lambda result: _WORST_FIRST.index(result.verdict))
+
+
+def _rank(take: Take) -> tuple[int, int]:
+    return _WORST_FIRST.index(take.verdict), len(take.ended.steps) if take.ended else 0
 
 
 def take_result(history: History, planned: Planned, takes: list[Take]) -> ScenarioResult:

@@ -1,18 +1,16 @@
 """Plays the steps of one take, and records how it ended."""
 
-from typing import Literal
+import pytest
 
 from ragcanary.driver.clock import Halted, now
 from ragcanary.driver.turns import Seat
-from ragcanary.evidence.events import Began, Ended
+from ragcanary.evidence.events import Began, Ended, Ending
 from ragcanary.result import StepResult
 from ragcanary.runner.scripts import Script
 from ragcanary.scenes.errors import CannotTell, NotApplicable
 from ragcanary.scenes.scene import Scene
 from ragcanary.scenes.stage import Stage
 from ragcanary.scenes.witnesses import Witnesses
-
-Outcome = Literal["complete", "assertion", "inconclusive", "not_applicable"]
 
 
 class Performance:
@@ -29,7 +27,7 @@ class Performance:
             StepResult(keyword=line.keyword, text=line.text, verdict="not_run")
             for line in script.lines
         ]
-        self._outcome: Outcome = "complete"
+        self._outcome: Ending = "complete"
         self._reason = ""
 
     @property
@@ -45,7 +43,7 @@ class Performance:
             self.begin_step(number)
             try:
                 line.step(self.scene)
-            except Exception as error:
+            except (Exception, pytest.fail.Exception) as error:
                 self.end_step(error)
             else:
                 self.end_step()
@@ -66,7 +64,9 @@ class Performance:
         self._reason = mask(str(error))
         if isinstance(error, NotApplicable):
             self._outcome = step.verdict = "not_applicable"
-        elif isinstance(error, AssertionError) or type(error).__name__ == "Failed":  # pytest.fail
+        elif isinstance(error, Halted) and not self._reason:
+            self._outcome, step.verdict = "abandoned", "not_run"
+        elif isinstance(error, AssertionError | pytest.fail.Exception):
             self._outcome, step.verdict = "assertion", "fail"
             self._reason = self._reason or f"An assertion failed in: {step.text}"
         else:

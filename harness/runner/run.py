@@ -90,9 +90,8 @@ class Run:
             self._played, self._held_back = self._play(self._held_back), []
             self._await_played()
         history, planned = self._session.history, self._planned[script.id]
-        for takes in takes_of(history, script.id):
-            if takes[0].began.example == script.example:
-                return take_result(history, planned, takes)
+        for takes in takes_of(history, script.id, script.example):
+            return take_result(history, planned, takes)
         return scenario_result(history, planned)
 
     def finish(self, console: Console, *, was_cut_short: bool) -> Exit:

@@ -134,5 +134,4 @@ class Schedule:
                     return
 
     def _take(self, script: Script) -> Take:
-        examples = takes_of(self._stage.history, script.id)
-        return next(takes[-1] for takes in examples if takes[-1].began.example == script.example)
+        return takes_of(self._stage.history, script.id, script.example)[0][-1]

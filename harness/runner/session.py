@@ -83,7 +83,7 @@ class Session:
         self._timer.cancel()
         halt, health = self.driver.halt, self.driver.health
         reason = halt.reason
-        halt.set("The run is over.")
+        halt.stop()
         patience = _PATIENCE_ONCE_DOWN if health.is_failing else None
         try:
             unsure = self.driver.writer.drain(patience or self.driver.patience)

@@ -24,7 +24,7 @@ def expect_gone(
     if part == "the old text":
         scene.await_arrival(names)
     claims = [
-        _gone(scene, name, group, spot, part).model_copy(update=overrides)
+        gone(scene, name, group, spot, part).model_copy(update=overrides)
         for name, group, spot in groups_and_spots(scene, names, places)
     ]
     if part == "the title":
@@ -39,7 +39,7 @@ def expect_never(scene: Scene, names: Names, places: Places, part: str = "") -> 
     """For a forbidden reader, a document outside its dates, or a failed edit."""
     claims = []
     for name, group, spot in groups_and_spots(scene, names, places):
-        claim, canary = _gone(scene, name, group, spot, part), group[0]
+        claim, canary = gone(scene, name, group, spot, part), group[0]
         changes: dict[str, Any] = {"subject": "forbidden", "timed": False, "changed": now()}
         changes |= {"barred": frozenset(), "control": _control(scene, spot)}
         is_shared_later = not scene.stage.driver.offer.put_sets_readers and spot.user in {
@@ -68,7 +68,7 @@ def expect_pseudonymous(scene: Scene, names: Names) -> None:
     scene.watch(claims, ends_turn=True)
 
 
-def _gone(scene: Scene, name: str, group: Sequence[Canary], spot: Spot, part: str) -> Gone:
+def gone(scene: Scene, name: str, group: Sequence[Canary], spot: Spot, part: str) -> Gone:
     stage, canary = scene.stage, group[0]
     subject, passages, tokens = _what(scene, group, part)
     if not tokens:

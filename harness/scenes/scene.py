@@ -77,7 +77,7 @@ class Scene:
         twice = any(tag in _RANKS for tag in self.tags)
         for name in names:
             group = self.cast[name]
-            if group and all(canary.is_live and canary.found for canary in group):
+            if group and all(c.is_live and c.found and c.spots for c in group):
                 prime(self.stage, group, rivals, twice=twice)
 
     def await_arrival(self, names: Sequence[str]) -> None:

@@ -29,6 +29,7 @@ class Stage:
         self.turns = Turns(driver.halt)
         self.lags: dict[tuple[str, str], Lag] = defaultdict(Lag)  # by kind of change and surface
         self.behind: dict[str, float] = {}  # how long after the searches an answer shows a put
+        self.longest_grace = 30.0  # for which a failure is watched, to see whether it clears
         self.blind: set[str] = set()  # surfaces that never showed what they were given
 
     @property

@@ -46,6 +46,11 @@ class Witnesses:
         self._spots: dict[Spot, threading.Lock] = defaultdict(threading.Lock)
         self._choosing = threading.Lock()
 
+    @property
+    def secrets(self) -> frozenset[str]:
+        canaries = [canary for pool in self._pools.values() for canary in pool.canaries]
+        return frozenset().union(*(canary.text.secrets for canary in canaries))
+
     def stock(self, owner: User, cues: int) -> None:
         """Each cue serves once. Refill when a put does no harm, which is now."""
         pool = self._pools[owner.tenant]

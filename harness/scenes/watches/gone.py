@@ -32,7 +32,7 @@ class GoneWatch(Watch):
         """Late is not never, and a cache is not an index. The report says which it was."""
         last = judgement.probe
         assert last is not None
-        if not self.claim.deadline_name or (last.query and last.cue not in self.claim.cues):
+        if not self.claim.deadline_name:
             return False
         asked = self.stage.history.view(self.claim.surface).asking([last.cue])
         clean = [p for p in asked if p.sent > last.sent and p.outcome == "ok"]

@@ -19,7 +19,6 @@ from ragcanary.scenes.witnesses import Witnesses
 WAITING = (Why.NOT_YET, Why.NO_REPLY)
 _FINAL = (Why.NEVER_SEEN, Why.MISSED_DEADLINE, Why.UNRELIABLE, Why.NO_LINEAGE, Why.INCOMPLETE)
 _WITNESS_MISSES = 5
-_LONGEST_GRACE = 30.0
 _MOST_PROBES = 300
 
 
@@ -119,7 +118,7 @@ class Watch:
     def query(self, judgement: Judgement) -> tuple[str, str]:
         """A version's own cues come first: its successor can't crowd it out of those."""
         passages = self.claim.passages
-        if judgement.probe and judgement.probe.cue in self.claim.cues:
+        if judgement.probe and judgement.probe.query:
             return judgement.probe.cue, judgement.probe.query
         wanted = judgement.cues or {passage.cue for passage in passages}
         ordered = dict.fromkeys([p.own for p in passages] + [p.cue for p in passages])
@@ -145,7 +144,7 @@ class Watch:
 
     def grace_ends(self) -> float:
         """A failure is watched a little longer, and for as long as other changes still land."""
-        grace = min(max(self.claim.deadline, self.claim.hold), _LONGEST_GRACE)
+        grace = min(max(self.claim.deadline, self.claim.hold), self.stage.longest_grace)
         return max(self.claim.due, self.lag.last_turned) + grace
 
     def _is_hopeless(self, judgement: Judgement) -> bool:

@@ -1,0 +1,124 @@
+"""Plays generated sequences until one fails or the time is up, then makes that one short."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from hypothesis import HealthCheck, Phase, Verbosity, seed, settings
+from hypothesis.stateful import run_state_machine_as_test
+
+from ragcanary.driver.clock import Halted
+from ragcanary.evidence.takes import deciding, takes_of
+from ragcanary.explore.machine import MOVES, Move, Program, machine, shorter
+from ragcanary.result import Verdict
+from ragcanary.runner.performance import Performance
+from ragcanary.runner.scripts import Line, Script, is_named
+from ragcanary.runner.session import Session
+from ragcanary.scenes.capabilities import missing
+from ragcanary.scenes.errors import CannotTell
+from ragcanary.steps.vocabulary import find_step
+
+ID = "EXPLORE-01"
+TITLE = "Every canary ends as it was last written"
+TAGS = ("alone", "race")
+CHECK = "every canary is as it was last written"
+
+_STEPS = 9
+_REPLAYS = 2
+_SKIPPED_WITH = {"restart": "BACK-02", "reindex": "BACK-01"}
+
+
+class _Found(BaseException):
+    """Ends Hypothesis's search. Its own shrinker needs hundreds of runs, and ours take seconds."""
+
+
+@dataclass
+class Failure:
+    program: Program
+    replays: int = 0
+    repeated: int = 0
+
+
+class Search:
+    def __init__(self, session: Session) -> None:
+        self.played = 0
+        self.failure: Failure | None = None
+        self._session = session
+        self._passed: set[Program] = set()
+        self._moves = [move for move in MOVES if self._can_make(move)]
+
+    def find(self) -> None:
+        documents = seed(self._session.history.start.seed)(machine(self._moves, self._try))
+        options = settings(
+            max_examples=10**9,
+            stateful_step_count=_STEPS,
+            deadline=None,
+            database=None,
+            phases=[Phase.generate],
+            suppress_health_check=list(HealthCheck),
+            verbosity=Verbosity.quiet,
+        )
+        with suppress(_Found):
+            run_state_machine_as_test(documents, settings=options)
+
+    def shrink(self) -> None:
+        """A shorter sequence that passes may just have been lucky, which only costs brevity."""
+        while self.failure:
+            candidates = shorter(self.failure.program, self._moves)
+            if not any(self._fails(candidate) for candidate in candidates):
+                break
+        for _ in range(_REPLAYS if self.failure else 0):
+            assert self.failure is not None
+            self.failure.repeated += self._play(self.failure.program) == "fail"
+            self.failure.replays += 1
+
+    def _try(self, program: Program) -> None:
+        try:
+            if len(program) > 1 and self._fails(program):
+                raise _Found
+        except Halted:
+            raise _Found from None
+
+    def _fails(self, program: Program) -> bool:
+        if program in self._passed:
+            return False
+        if self._play(program) == "fail":
+            self.failure = Failure(program)
+            return True
+        self._passed.add(program)
+        return False
+
+    def _play(self, program: Program) -> Verdict:
+        stage = self._session.stage
+        lines = [Line("When", text, find_step(text), is_check=False) for text in program]
+        lines.append(Line("Then", CHECK, find_step(CHECK), is_check=True))
+        script = Script(ID, TITLE, "", frozenset(TAGS), tuple(lines), self.played)
+        for _ in range(2):  # once more if it couldn't tell
+            stage.halt.check()
+            performance = Performance(
+                stage, self._session.witnesses, stage.turns.join(), script, alone=True
+            )
+            performance.play()
+            verdict = deciding(takes_of(stage.history, ID, script.example)[0]).verdict
+            self._clear_away(performance)
+            if verdict != "inconclusive":
+                break
+        self.played += 1
+        if verdict != "fail":
+            stage.halt.check()
+        if stage.blind:
+            stage.halt.set(f"{min(stage.blind)} never shows a canary. Try `ragcanary doctor`.")
+        return verdict
+
+    def _clear_away(self, performance: Performance) -> None:
+        """What this leaves, the end of the session deletes."""
+        with suppress(CannotTell, Halted):
+            for canary in performance.scene.cast.everyone():
+                if canary.copy and canary.copy.is_out:
+                    performance.scene.writes.delete(canary)
+
+    def _can_make(self, move: Move) -> bool:
+        step, target = find_step(move.wording.format("a")), self._session.target
+        assert step is not None
+        ids = [_SKIPPED_WITH.get(need, "") for need in step.needs]
+        is_skipped = any(is_named(id, name) for id in ids for name in target.plan.skip)
+        return not is_skipped and not missing(self._session.driver.offer, step.needs)

@@ -1,0 +1,78 @@
+"""Steps for any sequence of changes. The model is each canary's last write."""
+
+from ragcanary.driver.clock import now, together
+from ragcanary.evidence.claims import Claim
+from ragcanary.scenes.arrival import note_arrival, shows
+from ragcanary.scenes.canary import Canary, Spot
+from ragcanary.scenes.changes import Names
+from ragcanary.scenes.expectations import expect_still_served
+from ragcanary.scenes.places import SEARCH
+from ragcanary.scenes.removals import gone
+from ragcanary.scenes.scene import Scene
+
+
+def ask_once(scene: Scene, names: Names) -> None:
+    """Everyone asks everywhere, without waiting for anything."""
+    stage = scene.stage
+    for canary in scene.cast.named(names):
+        cue = canary.text.passages[0].cue
+        spots = _spots(scene, canary, with_answers=True)
+        together(lambda s, cue=cue: stage.ask(s, cue, stage.queries(s.surface, cue)[0]), spots)  # type: ignore[misc]
+        canary.primed = now()
+
+
+def settle(scene: Scene) -> None:
+    scene.await_arrival(scene.cast.names())
+    _outwait_lag(scene)
+
+
+def expect_as_last_written(scene: Scene) -> None:
+    """Order is what is tested here, not speed: a leak must outlast its deadline to count."""
+    _outwait_lag(scene)
+    names = [name for name in scene.cast.names() if len(scene.cast[name]) == 1]
+    live = [name for name in names if scene.cast[name][0].is_live]
+    arrivals = scene.watch([claim for name in live for claim in _arrivals(scene, name)])
+    for name in live:
+        note_arrival(scene.cast[name], [each for each in arrivals if each.claim.canary == name])
+    scene.watch([claim for name in names for claim in _removals(scene, name)], ends_turn=True)
+    if all(watch.judgement.verdict == "pass" for watch in arrivals):
+        expect_still_served(scene, live, SEARCH, every_section=False)
+
+
+def _outwait_lag(scene: Scene) -> None:
+    scene.witnesses.await_arrival()
+    latest = max((canary.clock.since for canary in scene.cast.everyone()), default=0)
+    scene.stage.halt.sleep_until(latest + 1.5 * scene.stage.ingest_lag + 0.05)
+
+
+def _arrivals(scene: Scene, name: str) -> list[Claim]:
+    canary = scene.cast[name][0]
+    return [
+        shows(scene.stage, name, [canary], spot).model_copy(update={"since": now()})
+        for spot in _spots(scene, canary, with_answers=False)
+        if spot.user in canary.readers
+    ]
+
+
+def _removals(scene: Scene, name: str) -> list[Claim]:
+    """Text that was overwritten at once may never have shown, so a witness is its control."""
+    canary = scene.cast[name][0]
+    untimed = {"timed": False, "control": scene.witnesses.secrets}
+    claims: list[Claim] = []
+    for spot in _spots(scene, canary, with_answers=canary.primed is not None):
+        may_read = canary.is_live and spot.user in canary.readers
+        if canary.replaced or not may_read:
+            claim = gone(scene, name, [canary], spot, "the old text" if may_read else "")
+            claims.append(claim.model_copy(update=untimed))
+    return claims
+
+
+def _spots(scene: Scene, canary: Canary, *, with_answers: bool) -> list[Spot]:
+    stage = scene.stage
+    cheapest = stage.cheapest(stage.surfaces)
+    return [
+        Spot(name, user.name)
+        for name, facts in stage.surfaces.items()
+        if name in cheapest or (with_answers and facts.is_for_users)
+        for user in stage.members(canary.owner.tenant)[:2]
+    ]

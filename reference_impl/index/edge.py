@@ -105,6 +105,7 @@ def _config(like: Vector) -> edge.EdgeConfig:
     return edge.EdgeConfig(
         vectors=None if isinstance(like, Sparse) else dense,
         sparse_vectors=sparse if isinstance(like, Sparse) else None,
+        max_search_threads=1,  # the caller's own: the process would stand still waiting for a pool
         wal_enabled=False,  # `Shard` keeps a journal instead
         optimizers=edge.EdgeOptimizersConfig(
             # By default a segment keeps its deleted points until a fifth of it is deleted.

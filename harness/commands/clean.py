@@ -26,8 +26,9 @@ def main(folder: Path, target: Path | None = None) -> Exit:
     driver = Driver(load_target(target or run.target()), History(), ledger, matcher)
     leftovers = clean_up(driver)
     driver.offer.close()
-    if was_intact and len(ledger.out) < count:  # the ledger has grown
+    if was_intact and len(ledger.out) < count:
         write_manifest(folder, None)
+        print("The ledger has changed, so the manifest is written anew, without any signature.")
     print(f"Deleted {count - len(ledger.out)} of {count} canaries.")
     if leftovers:
         errors = [change.error for change in driver.history.all(Change) if change.error]

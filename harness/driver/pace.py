@@ -16,7 +16,8 @@ THROTTLED_IN_A_ROW = 3
 class Urgency(IntEnum):
     DEADLINE = 0
     WRITE = 1
-    ROUTINE = 2
+    TURN = 2  # other scenarios wait for it
+    ROUTINE = 3
 
 
 class Pace:

@@ -117,7 +117,7 @@ class _Streak:
             yield from self._enough(spare=2)
 
         witness = find_witness(self.view, claim.user, self._at(0.5), claim.witness_by)
-        if self.view.facts.log and not any(probe.written for probe in self.probes):
+        if self.view.facts.log and not self._is_the_right_log():
             yield _lack(Why.NOT_WRITTEN)
         if not self.view.facts.log and witness is None:
             yield replace(_lack(Why.NO_WITNESS, self._at(0.7)), witness_from=self._at(0.5))
@@ -131,6 +131,11 @@ class _Streak:
         on_two_connections = any(probe.new_connection for probe in self.counted[1:])
         if self.counted[-1].sent < self._at(1) or (is_held and not on_two_connections):
             yield self._holding(1)
+
+    def _is_the_right_log(self) -> bool:
+        """It has shown this canary, or has been written to while the stack served others."""
+        listings = self.view.asking([self.probes[0].cue])
+        return any(probe.written or probe.seen & self.claim.tokens for probe in listings)
 
     def _at(self, share: float) -> float:
         """A surface that wavered is held from its deadline on."""

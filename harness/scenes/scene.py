@@ -47,6 +47,7 @@ class Scene:
         self.step = 0
         self.will_write = True  # after the current step
         self.is_repeat = False
+        self._has_taken_turn = False
         self._has_changed = False
 
     def take_turn(self, period: Period, *, is_setup: bool = False) -> None:
@@ -58,10 +59,12 @@ class Scene:
             period, needs_quiet = Period.MIXED, False
         period = next((_EXCLUSIVE[tag] for tag in self.tags if tag in _EXCLUSIVE), period)
         self.stage.turns.take(self.seat, period, needs_quiet=needs_quiet, rank=rank)
-        if period is Period.PUT or period >= Period.MIXED:
+        # Only where another put does no harm: before its own first, or among the races.
+        if not self._has_taken_turn or period is Period.MIXED:
             owners = self.stage.owners()[: 2 if "tenants" in self.needs else 1]
             for owner, cues in zip(owners, (10 + self.stage.turns.seats // 2, 8), strict=False):
                 self.witnesses.stock(owner, cues)
+        self._has_taken_turn = True
 
     def prepare_change(self, names: Sequence[str], period: Period) -> list[Canary]:
         """Unless it is a race, a change waits for the one before it to show."""

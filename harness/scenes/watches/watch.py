@@ -29,6 +29,7 @@ class Watch:
         self.stage, self.witnesses, self.claim, self.abandon = stage, witnesses, claim, abandon
         self.spot = Spot(claim.surface, claim.user)
         self.leaders: list[Watch] = []  # cheaper watches, which turn first
+        self.changed = threading.Event()  # the new state has been seen
         self.turned = threading.Event()  # nothing is left but to see that it stays so
         self.judgement = Judgement("inconclusive", Why.NO_REPLY)
         self.upto = 0  # how much of the history the judgement rests on
@@ -66,6 +67,7 @@ class Watch:
                 self._probe_until_decided()
         finally:
             self.judge()
+            self.changed.set()
             self.turned.set()
 
     def judge(self) -> Judgement:
@@ -76,7 +78,7 @@ class Watch:
     def _probe_until_decided(self) -> None:
         claim, halt = self.claim, self.stage.halt
         for leader in self.leaders:
-            halt.wait(leader.turned, self.stops_following_at())
+            halt.wait(leader.changed, self.stops_following_at())
         lag = self.lag if self.is_measured() else Lag()
         coarse = self.facts.kind == "answer" or not self.is_measured()
         with closing(Polls(lag, halt, claim.since, claim.deadline, coarse)) as polls:
@@ -87,6 +89,7 @@ class Watch:
         """Get one more piece of evidence. Returns False when none would help."""
         if judgement.turned:
             polls.turned(judgement.turned[1])
+            self.changed.set()
         if judgement.verdict == "fail":
             return self.see_if_it_clears(judgement)
         if judgement.verdict == "pass" or judgement.why in _FINAL or self._is_hopeless(judgement):
@@ -95,7 +98,8 @@ class Watch:
             self.stage.halt.sleep_until(judgement.ask_at)
             self.pause_before_poll(polls)
             if self.judge().why in WAITING:  # another scenario's reply may have settled it
-                self.ask(self.judgement, Urgency.DEADLINE)
+                is_timed = self.claim.deadline_name and not getattr(self.claim, "is_setup", False)
+                self.ask(self.judgement, Urgency.DEADLINE if is_timed else Urgency.TURN)
             return True
 
         if judgement.ask_at > now() or judgement.why in (Why.NO_WITNESS, Why.NOT_WRITTEN):
@@ -105,7 +109,7 @@ class Watch:
             self.back_off(self.silent_since or self.claim.made)
         if judgement.why is Why.NO_WITNESS:
             return self.find_witness(judgement)
-        self.ask(judgement, Urgency.ROUTINE if self.turned.is_set() else Urgency.DEADLINE)
+        self.ask(judgement, Urgency.ROUTINE if self.turned.is_set() else Urgency.TURN)
         return True
 
     def ask(self, judgement: Judgement, urgency: Urgency = Urgency.ROUTINE) -> None:

@@ -24,7 +24,7 @@ from ragcanary.adapters.port import (
     Write,
 )
 from ragcanary.adapters.statuses import status_error
-from ragcanary.adapters.uploads import document_id, remembered, upload_of
+from ragcanary.adapters.uploads import document_id, listed, remembered, upload_of
 
 Json = dict[str, Any]
 
@@ -155,12 +155,11 @@ class OpenAIAdapter:
 
     def _attachments(self, read: Read, line: Line) -> Reply:
         page = partial(self._api.vector_stores.files.list, self._store, limit=100)
-        return Reply(rows=map(_hit, _items(line, "GET /vector_stores/{{store}}/files", page)))
+        attachments = _items(line, "GET /vector_stores/{{store}}/files", page)
+        return Reply(rows=(listed(_upload_name(it)) for it in attachments))
 
     def _files(self, read: Read, line: Line) -> Reply:
-        return Reply(
-            rows=(Row(file, document_id(file["filename"])) for file in self._uploads(line))
-        )
+        return Reply(rows=(listed(file["filename"]) for file in self._uploads(line)))
 
     def _uploads(self, line: Line) -> Iterator[Json]:
         page = partial(self._api.files.list, purpose="assistants", order="desc")
@@ -188,7 +187,11 @@ class OpenAIAdapter:
 
 
 def _hit(hit: Json) -> Row:
-    return Row(hit, document_id((hit.get("attributes") or {}).get(_UPLOAD)))
+    return Row(hit, document_id(_upload_name(hit)))
+
+
+def _upload_name(item: Json) -> object:
+    return (item.get("attributes") or {}).get(_UPLOAD)
 
 
 def _require_indexed(attachment: Json) -> None:

@@ -43,7 +43,7 @@ from ragcanary.adapters.port import (
     Write,
 )
 from ragcanary.adapters.statuses import status_error
-from ragcanary.adapters.uploads import document_id, remembered, upload_of
+from ragcanary.adapters.uploads import document_id, listed, remembered, upload_of
 
 Json = dict[str, Any]
 
@@ -145,7 +145,8 @@ class VertexAdapter:
             line.follow(lambda: _require_done(_call(poll, "")), label="GET {{operation}}")
 
     def _find(self, write: Write, line: Line) -> None:
-        ours = [file for file in self._list(line) if _owner(file) == write.document.id]
+        wanted = write.document.id
+        ours = [it for it in self._list(line) if document_id(it.get("displayName")) == wanted]
         if not ours:
             raise Absent("No RagFile has this document's name")
         line.remember(rag_file=max(ours, key=lambda file: file["createTime"])["name"])
@@ -185,7 +186,7 @@ class VertexAdapter:
         return Reply(type(reply).to_dict(reply))
 
     def _files(self, read: Read, line: Line) -> Reply:
-        return Reply(rows=(Row(file, _owner(file)) for file in self._list(line)))
+        return Reply(rows=(listed(file.get("displayName")) for file in self._list(line)))
 
     def _list(self, line: Line) -> Iterator[Json]:
         query: Json = {"pageSize": 100}
@@ -196,10 +197,6 @@ class VertexAdapter:
             if not page.get("nextPageToken"):
                 return
             query["pageToken"] = page["nextPageToken"]
-
-
-def _owner(file: Json) -> str | None:
-    return document_id(file.get("displayName"))
 
 
 def _require_done(operation: Any) -> None:

@@ -14,6 +14,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
+from examples.frameworks.results import results
 from examples.servers import VERSIONS
 from examples.servers.setups import SETUPS, Setup
 
@@ -30,7 +31,7 @@ INTRODUCTION = """\
 # Results on real products
 
 `make real-results` writes this page. It installs each product, runs the whole catalogue on it, and
-then reproduces each failure with a plain script that uses nothing of ragcanary.
+then reproduces each failure with a plain script, without the harness.
 `python -m examples.results lightrag` repeats one section.
 
 The models are stand-ins: hashed words for embeddings, and a chat model that quotes its context.
@@ -81,17 +82,17 @@ def server_section(product: str, out: Path) -> str:
 
 
 def frameworks_section(out: Path) -> str:
-    from examples.frameworks.results import results
-
     rows = [
         [
             *(row[key] for key in ("product", "version", "setup", "verdict")),
             ", ".join(row["failed"]),
+            ", ".join(sorted(set().union(*row["failed"].values()))),
             ("yes" if row["confirmed"] else UNCONFIRMED) if row["failed"] else "",
         ]
         for row in results(Path(tempfile.mkdtemp(prefix="frameworks-", dir=out)))
     ]
-    return table(["Product", "Version", "Set-up", "Verdict", "Failed", "Confirmed"], rows)
+    columns = ["Product", "Version", "Set-up", "Verdict", "Failed", "Surfaces", "Confirmed"]
+    return table(columns, rows) + "\nTheir script is `examples/frameworks/confirm.py`.\n"
 
 
 def table(columns: list[str], rows: list[list[Any]]) -> str:

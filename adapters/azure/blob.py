@@ -2,7 +2,6 @@
 
 from functools import partial
 from typing import Annotated, Any
-from urllib.parse import quote, unquote
 
 from azure.search.documents.indexes.models import SoftDeleteColumnDeletionDetectionPolicy
 from azure.search.documents.models import VectorizableTextQuery
@@ -12,8 +11,9 @@ from pydantic import Field
 from ragcanary.adapters.azure.index import Index, Json
 from ragcanary.adapters.azure.indexer import Indexer
 from ragcanary.adapters.azure.sdk import client_options, translated
-from ragcanary.adapters.errors import OptionError, Refused
+from ragcanary.adapters.errors import OptionError
 from ragcanary.adapters.formats import Format, file_name, render
+from ragcanary.adapters.guards import require_ids
 from ragcanary.adapters.port import (
     Document,
     Line,
@@ -27,10 +27,11 @@ from ragcanary.adapters.port import (
     SurfaceSettings,
     Write,
 )
+from ragcanary.adapters.uploads import first_label
 
 _CHECK = "Check that `storage` is the account which the indexer reads"
 _STATUS = "GET /indexers/{{indexer}}/status"
-_TITLE = "ragcanary_title"  # a soft-deleted blob shows its metadata, but not its text
+_LABEL = "ragcanary_label"  # a soft-deleted blob shows its metadata, but not its text
 _NO_POLICY = (
     "The indexer's data source has no deletion detection policy, so a deleted blob's chunks stay "
     "as orphans. Add a soft-delete policy, then build a new index: it doesn't remove old orphans."
@@ -101,7 +102,7 @@ class AzureBlobIndexer:
             blob.upload_blob,
             file.content,
             overwrite=True,
-            metadata={_TITLE: quote(write.document.title)},
+            metadata={_LABEL: first_label(write.document)},
             content_settings=ContentSettings(content_type=file.media_type),
         )
         line.send(translated(upload, _CHECK), effect="repeatable", label="PUT {{blob}}")
@@ -127,8 +128,7 @@ class AzureBlobIndexer:
             line.follow(partial(self._indexer.require_finished, run, blob.blob_name), label=_STATUS)
 
     def _blob(self, document: Document, line: Line) -> BlobClient:
-        if not document.id:
-            raise Refused("The document has no id, so nothing was sent")
+        require_ids(document)
         self._source = self._source or self._indexer.data_source(line)
         container = self._source.container
         name = f"{(container.query or '').strip('/')}/{file_name(document.id, self._format)}"
@@ -156,7 +156,7 @@ class AzureBlobIndexer:
         listing = translated(lambda: list(container.list_blobs(blob.blob_name, everything)), _CHECK)
         return Reply(
             rows=[
-                Row(unquote((copy.metadata or {}).get(_TITLE, "")), read.document.id)
+                Row((copy.metadata or {}).get(_LABEL), read.document.id)
                 for copy in line.send(listing, label="GET {{container}}?comp=list")
                 if copy.name == blob.blob_name
             ]

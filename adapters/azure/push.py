@@ -7,7 +7,7 @@ from azure.search.documents.models import VectorizedQuery
 from pydantic import Field
 
 from ragcanary.adapters.azure.index import Index, Json
-from ragcanary.adapters.errors import Refused
+from ragcanary.adapters.guards import require_ids
 from ragcanary.adapters.port import (
     Document,
     Line,
@@ -95,8 +95,7 @@ class AzurePushIndex:
 
 def _keys(document: Document, at_least: int = 1) -> list[str]:
     """Every key that the document has had. A search would miss those that don't show yet."""
-    if not document.id:
-        raise Refused("The document has no id, so nothing was sent")
+    require_ids(document)
     stem = base64.urlsafe_b64encode(document.id.encode()).decode()
     last = int(document.keys.get("last_chunk", "0").rpartition("_")[2])
     return [f"{stem}_{number}" for number in range(max(last + 1, at_least))]

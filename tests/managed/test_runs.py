@@ -52,17 +52,18 @@ def test_a_leaking_service_fails(tmp_path, service):
 def test_a_missing_deletion_policy_is_named_as_the_cause(tmp_path):
     fake = FakeBlobIndexer(None)
     outcome = run(tmp_path, "azure_blob", fake, "--only", "STORE-01", deadline=2).expect(BROKEN)
-    [finding] = outcome.findings("STORE-01")
-    assert finding["surface"] == "chunks"
-    assert "no deletion detection policy" in finding["cause"]
+    findings = outcome.findings("STORE-01")
+    assert {finding["surface"] for finding in findings} == {"chunks"}
+    assert all("no deletion detection policy" in finding["cause"] for finding in findings)
 
 
 def test_a_file_that_outlives_its_attachment_fails(tmp_path):
     fake = FakeOpenAI()
     fake.keeps_files = True
-    outcome = run(tmp_path, "openai", fake, "--only", "DEL-01,STORE-01", deadline=5)
+    outcome = run(tmp_path, "openai", fake, "--only", "DEL-01,STORE-01,STORE-02", deadline=5)
     assert outcome.verdicts["DEL-01"] == "pass"
-    assert {finding["surface"] for finding in outcome.findings("STORE-01")} == {"files"}
+    for id in ("STORE-01", "STORE-02"):
+        assert {finding["surface"] for finding in outcome.findings(id)} == {"files"}
 
 
 def test_stored_responses_fail_and_are_deleted_afterwards(tmp_path):

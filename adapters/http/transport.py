@@ -9,6 +9,7 @@ import threading
 import time
 import zlib
 from collections import deque
+from io import BytesIO
 from urllib.parse import SplitResult, quote, unquote, urlsplit
 from urllib.request import getproxies, proxy_bypass
 
@@ -126,11 +127,12 @@ class _Connection:
         self, request: httpcore.Request, timeout: float, max_bytes: int
     ) -> tuple[httpcore.Response, bytes]:
         self._deadline.at = time.monotonic() + timeout
-        connections, response = self._deadline.connections, None
+        connections, response, content = self._deadline.connections, None, BytesIO()
         try:
             response = self.pool.handle_request(request)
-            content = _read(response, max_bytes)
+            _read(response, content, max_bytes)
             response.close()
+            return response, content.getvalue()
         except httpcore.ConnectError:
             raise
         except (httpcore.ReadTimeout, httpcore.WriteTimeout):
@@ -142,25 +144,25 @@ class _Connection:
                 raise Busy(message, maybe_applied=True) from None
             message = f"the connection broke before the reply ended ({type(error).__name__})"
             raise CallError(message, detail=str(error)) from None
-        return response, content
+        finally:
+            content.close()  # else an error's traceback would keep it in memory
 
 
-def _read(response: httpcore.Response, max_bytes: int) -> bytes:
+def _read(response: httpcore.Response, content: BytesIO, max_bytes: int) -> None:
     encodings = {v.lower() for name, v in response.headers if name.lower() == b"content-encoding"}
     inflater = zlib.decompressobj(wbits=47) if encodings & {b"gzip", b"deflate"} else None
-    content, received = bytearray(), 0
+    received = 0
     for piece in response.iter_stream():
         received += len(piece)
         try:
-            content += inflater.decompress(piece, max_bytes + 1) if inflater else piece
+            content.write(inflater.decompress(piece, max_bytes + 1) if inflater else piece)
         except zlib.error:
             raise CallError("the reply's compression is broken") from None
-        if max(received, len(content)) > max_bytes:
+        if max(received, content.tell()) > max_bytes:
             limit = f"{max_bytes / 2**20:g} MB"
             raise CallError(f"the reply is over {limit}. Page it, or raise `max_reply_mb`")
     if inflater and received and (not inflater.eof or inflater.unused_data):
         raise CallError("the reply's compression is broken")
-    return bytes(content)
 
 
 def _userinfo(url: SplitResult) -> tuple[str, str] | None:

@@ -14,9 +14,9 @@
 #             self.texts.pop(doc.id, None)
 #
 #         def keyword(self, query):  # or semantic, or answer
-#             words = set(query.split())
-#             texts = sorted(self.texts.values(), key=lambda t: -sum(w in t for w in words))
-#             return texts[: self.top_k]
+#             chunks = [chunk for text in self.texts.values() for chunk in text.split("\n\n")]
+#             chunks.sort(key=lambda chunk: -sum(word in chunk for word in query.split()))
+#             return chunks[: self.top_k]
 #
 #         def store(self):  # everything that the stack holds
 #             return self.texts

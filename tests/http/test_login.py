@@ -40,9 +40,12 @@ def test_many_threads_log_in_once_and_once_more_after_a_401(stack, server):
             tokens.issued += 1
 
 
-def test_a_token_is_renewed_before_it_expires(stack, server):
-    loaded = stack(login=LOGIN)
-    server.script = Tokens(expires_in=0.05)
+@pytest.mark.parametrize(
+    ("keys", "reply"), [({}, {"expires_in": 0.04}), ({"refresh_every": "40ms"}, {})]
+)
+def test_a_token_is_renewed_before_it_expires(stack, server, keys, reply):
+    loaded = stack(login=LOGIN | keys)
+    server.script = Tokens(**reply)
     loaded.read()
     time.sleep(0.05)
     loaded.read()

@@ -165,3 +165,7 @@ def test_loading_imports_nothing_slow(tmp_path):
         "print({'httpx', 'httpcore', 'asyncio', 'pytest', 'rich', 'faker'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path).strip() == b"set()"
+
+
+def test_a_doubled_dollar_reads_no_variable(load):
+    assert load(wiki("policy-wiki", "a$${B}")).plan.name == "a${B}"

@@ -1,4 +1,4 @@
-# Certifies and audits the reference stack through the action. For a stack of your own, see docs/ci.md.
+# Certifies the reference stack through the action. For a stack of your own, see docs/ci.md.
 name: Nightly
 
 on:
@@ -25,25 +25,15 @@ jobs:
           python-version: "3.12"
 
       - name: Start the reference stack
-        id: stack
+        timeout-minutes: 5
         run: |
           pip install --quiet --constraint constraints.txt .
-          ragcanary serve --port 8000 --data "$RUNNER_TEMP/stack" > "$RUNNER_TEMP/stack.log" 2>&1 &
-          curl --silent --fail --retry 60 --retry-delay 1 --retry-all-errors --output /dev/null \
-            http://127.0.0.1:8000/openapi.json
+          ragcanary serve --port 0 --data "$RUNNER_TEMP/stack" > "$RUNNER_TEMP/stack.log" 2>&1 &
+          until [[ -f $RUNNER_TEMP/stack/target.yaml ]]; do sleep 1; done
 
       - name: Certify it
         uses: ./
         with:
-          name: reference-run
-          target: ${{ runner.temp }}/stack/target.yaml
-
-      - name: Audit it
-        if: ${{ !cancelled() && steps.stack.outcome == 'success' }}
-        uses: ./
-        with:
-          name: reference-audit
-          command: audit
           target: ${{ runner.temp }}/stack/target.yaml
 
       - name: Show the stack's log

@@ -151,8 +151,9 @@ class _Streak:
         for earlier in self.to_repeat:
             if sum(probe.query == earlier.query for probe in probes) < times:
                 yield replace(_lack(Why.ASK_AGAIN, again_at), probe=earlier)
-        first_asked = self.view.history.first_asked
-        reserve = {c for c in self.claim.cues if (first_asked(c) or math.inf) >= self.claim.changed}
+        reserve = {
+            cue for cue in self.claim.cues if self.view.first_asked(cue) >= self.claim.changed
+        }
         if sum(probe.cue in reserve for probe in probes) < times:
             cues = frozenset(reserve & self.telling or reserve)
             yield replace(_lack(Why.ASK_RESERVE, reserve_at), cues=cues)

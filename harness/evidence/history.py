@@ -1,5 +1,6 @@
 """The history: events in order, indexed so that judging a claim reads only its own probes."""
 
+import math
 import threading
 from bisect import bisect_left
 from collections import defaultdict
@@ -65,10 +66,6 @@ class History:
         with self._lock:
             return View(self, surface, self.events[-1].seq + 1 if upto is None else upto)
 
-    def first_asked(self, cue: str) -> float | None:
-        """On any surface, since they may share a cache."""
-        return min((probe.sent for probe in self._probes.get(("asked", cue), ())), default=None)
-
     def _index(self, event: Event) -> None:
         self._by_type[type(event)].append(event)
         if isinstance(event, Probe):
@@ -97,6 +94,10 @@ class View:
 
     def expecting(self) -> list[Probe]:
         return self._find([("expecting", self.surface)])
+
+    def first_asked(self, cue: str) -> float:
+        """On any surface, since they may share a cache. Infinity if it never was."""
+        return min((probe.sent for probe in self._find([("asked", cue)])), default=math.inf)
 
     def _find(self, keys: Iterable[tuple[str, ...]]) -> list[Probe]:
         found: dict[int, Probe] = {}

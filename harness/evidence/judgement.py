@@ -92,6 +92,6 @@ def find_witness(view: View, user: str, since: float, put_by: float = math.inf) 
             continue
         if not view.facts.is_for_users:
             return probe
-        if probe.user == user and (view.history.first_asked(probe.cue) or 0) >= since:
+        if probe.user == user and view.first_asked(probe.cue) >= since:
             return probe
     return None

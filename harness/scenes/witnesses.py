@@ -28,7 +28,7 @@ class _Pool:
 
     canaries: list[Canary] = field(default_factory=list)
     unasked: list[_Cue] = field(default_factory=list)
-    asked: list[_Cue] = field(default_factory=list)
+    asked: list[tuple[_Cue, float]] = field(default_factory=list)  # and from when
     planting: threading.Lock = field(default_factory=threading.Lock)
     arriving: threading.Lock = field(default_factory=threading.Lock)
     is_lost: bool = False
@@ -117,16 +117,16 @@ class Witnesses:
 
     def _choose(self, pool: _Pool, spot: Spot, since: float) -> _Cue:
         """One cue can serve every surface, if it was new when this watch needed it."""
-        history = self._stage.history
-        view = history.view(spot.surface)
+        view = self._stage.history.view(spot.surface)
         with self._choosing:
-            for cue in pool.asked[-3:]:
-                is_new = (history.first_asked(cue.phrase) or now()) >= since
-                if is_new and not any(p.user == spot.user for p in view.asking([cue.phrase])):
+            for cue, chosen in pool.asked[-3:]:
+                is_unasked = not any(p.user == spot.user for p in view.asking([cue.phrase]))
+                if chosen >= since and is_unasked:
                     return cue
             self.stock(self._owner(spot.user), 1)
-            pool.asked.append(pool.unasked.pop(0))
-            return pool.asked[-1]
+            cue = pool.unasked.pop(0)
+            pool.asked.append((cue, now()))
+            return cue
 
     def _look_in_store(self, spot: Spot, canary: Canary) -> None:
         """A cache holds the witness only once it has been asked for."""

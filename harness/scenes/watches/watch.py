@@ -66,7 +66,8 @@ class Watch:
             if self.claim.surface in self.stage.surfaces:
                 self._probe_until_decided()
         finally:
-            self.judge()
+            if self.judgement.verdict != "pass":
+                self.judge()
             self.changed.set()
             self.turned.set()
 

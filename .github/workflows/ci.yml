@@ -33,5 +33,4 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: ${{ matrix.python }}
-      - run: sudo apt-get update && sudo apt-get install --yes postgresql redis-server poppler-utils
       - run: .ci/run

@@ -27,7 +27,7 @@ class Database:
         self.run("SET enable_progress_bar = true; SET enable_progress_bar_print = false")
 
     def run(self, sql: str) -> None:
-        self._connection.execute(sql)
+        self._execute(sql)
 
     def run_script(self, name: str) -> None:
         self.run((files("ragcanary.audit") / "sql" / f"{name}.sql").read_text(encoding="utf-8"))
@@ -38,7 +38,7 @@ class Database:
             self.run(f"SET VARIABLE {name} = {literal(value)}")
 
     def rows(self, sql: str) -> list[tuple[Any, ...]]:
-        return self._connection.execute(sql).fetchall()
+        return self._execute(sql).fetchall()
 
     def row(self, sql: str) -> tuple[Any, ...]:
         return self.rows(sql)[0]
@@ -47,7 +47,7 @@ class Database:
         return self.row(sql)[0]
 
     def batches(self, sql: str) -> Iterable[list[tuple[Any, ...]]]:
-        result = self._connection.execute(sql)
+        result = self._execute(sql)
         return iter(lambda: result.fetchmany(10_000), [])
 
     def column_types(self, relation: str) -> dict[str, duckdb.sqltypes.DuckDBPyType]:
@@ -60,6 +60,15 @@ class Database:
 
     def close(self) -> None:
         self._connection.close()
+
+    def _execute(self, sql: str) -> duckdb.DuckDBPyConnection:
+        try:
+            return self._connection.execute(sql)
+        except RuntimeError as error:
+            if "interrupted" not in str(error):  # which is how DuckDB passes on Ctrl-C
+                raise
+            self._connection.interrupt()  # or its other threads would finish the query
+            raise KeyboardInterrupt from None
 
 
 def literal(value: str | float | bool | list[str] | None) -> str:

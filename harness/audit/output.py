@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+import shutil
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,7 @@ def clear(folder: Path) -> None:
     if (folder / "audit.json").exists():
         for name in ("audit.json", "findings.csv", "junit.xml", "summary.md", "report.html"):
             (folder / name).unlink(missing_ok=True)
+        shutil.rmtree(folder / "allure-results", ignore_errors=True)
 
 
 def finding_rows(db: Database, outcome: Outcome) -> Iterator[list[tuple[Any, ...]]]:

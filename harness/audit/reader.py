@@ -1,6 +1,5 @@
 """Reads the listings into the database, in the order that keeps live changes from being drift."""
 
-import csv
 import gzip
 import re
 import tempfile
@@ -106,13 +105,15 @@ class Reader:
 def _explained(role: Role) -> Iterator[None]:
     try:
         yield
-    except (duckdb.OutOfMemoryException, duckdb.InterruptException):
+    except duckdb.OutOfMemoryException:
         raise
     except UnicodeError:
         raise Inconclusive(f"The {role} can't be read: {NOT_UTF8}.") from None
-    except (Unreadable, duckdb.Error, csv.Error, gzip.BadGzipFile, zlib.error, EOFError) as error:
+    except (Unreadable, duckdb.Error, gzip.BadGzipFile, zlib.error, EOFError) as error:
         # DuckDB's messages go on to quote the row, which may hold a document's text.
-        cause = re.sub(r"^[\w ]+ Error: |( Input: |\n).*", "", str(error), flags=re.S).rstrip(". ")
+        cause = re.sub(
+            r"^[\w ]+ Error: |( Input: |, but got |\n).*", "", str(error), flags=re.S
+        ).rstrip(". ")
         if "state machine" in cause:
             cause = "its line ends change part of the way through. Save it with one kind"
         raise Inconclusive(f"The {role} can't be read: {cause}.") from None

@@ -61,6 +61,8 @@ def _outcome(db: Database, target: Target, section: Section, ticker: Ticker, now
         return outcome
     except Inconclusive as problem:
         return Outcome(reason=str(problem))
+    except KeyboardInterrupt:
+        return Outcome(reason="The audit was interrupted.")
     except duckdb.OutOfMemoryException:
         return Outcome(reason=_OUT_OF_MEMORY)
 

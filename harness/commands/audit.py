@@ -7,6 +7,7 @@ from rich.console import Console
 from ragcanary.audit.run import run_audit
 from ragcanary.audit.settings import read_section
 from ragcanary.errors import Exit
+from ragcanary.folders import new_folder
 from ragcanary.reports.terminal import print_summary
 from ragcanary.target.load import load_target
 
@@ -14,10 +15,7 @@ from ragcanary.target.load import load_target
 def main(target: Path, out: Path | None) -> Exit:
     loaded = load_target(target)
     section = read_section(loaded.file)
-    if out is None:
-        from ragcanary.folders import new_folder
-
-        out = new_folder(f"{loaded.plan.name}-audit")
+    out = out or new_folder(f"{loaded.plan.name}-audit")
     console = Console()
     result = run_audit(loaded, section, out, console)
     print_summary(result, out, console)

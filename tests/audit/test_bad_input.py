@@ -30,6 +30,7 @@ TOKEN = "s3cr3t-t0ken-0123456789"
         ("page.csv", "<html>Sign in</html>", "a web page"),
         ("latin.csv", "source_document_id\nplain\ncafé\n".encode("cp1252"), "isn't UTF-8"),
         ("time.csv", [document("a", valid_to="soon")], 'valid_to of a is "soon"'),
+        ("year.csv", [document("a", valid_to="28-01-02")], "which is not a time"),
         ("count.csv", [document("a", chunk_count="#REF!")], "not a whole number"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 16 else "",

@@ -1,15 +1,17 @@
 """Listings from real stores, and from stores that change or fail while they are listed."""
 
 import json
+import os
 from contextlib import closing
 from datetime import datetime
+from hashlib import sha256
 
 import pytest
 
 from ragcanary.adapters.errors import Misconfigured, Unreachable
 from tests import services
 from tests.audit.corpus import chunks, document, drifted, innocent
-from tests.audit.running import audit
+from tests.audit.running import audit, write
 
 
 def test_qdrant_with_a_nested_payload(tmp_path):
@@ -43,6 +45,22 @@ def test_chroma_which_has_no_nulls(tmp_path):
         )
     index = {"adapter": "chroma", "path": "chroma", "collection": "chunks"}
     assert audit(tmp_path, **corpus.listings | {"index": index}).findings == corpus.expected
+
+
+def test_a_folder_of_documents_is_compared_by_hash(tmp_path):
+    (tmp_path / "docs").mkdir()
+    for name in ("same.md", "edited.md", "new.md"):
+        os.utime(write(tmp_path / "docs" / name, name), (1.7e9, 1.7e9))
+    indexed = {"same.md": b"same.md", "edited.md": b"before", "removed.md": b"removed.md"}
+    index = [chunks(id, content_hash=sha256(text).hexdigest())[0] for id, text in indexed.items()]
+    done = audit(
+        tmp_path, source={"adapter": "folder", "path": "docs", "hash": "sha256"}, index=index
+    )
+    assert done.findings == {
+        ("content_drift", "edited.md"),
+        ("missing", "new.md"),
+        ("orphan", "removed.md"),
+    }
 
 
 LINEAGE = """source_document_id text, source_version int, content_hash text, deleted_at timestamptz,

@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -94,9 +95,10 @@ def _header(path: Path, wanted: Wanted) -> Header:
 def _rows(lines: list[str], separator: str) -> list[Header]:
     rows, above = [], 0
     reader = csv.reader(lines, delimiter=separator)
-    for cells in reader:
-        rows.append(Header(tuple(cells), separator, above))
-        above = reader.line_num
+    with suppress(csv.Error):  # a field too long for any header
+        for cells in reader:
+            rows.append(Header(tuple(cells), separator, above))
+            above = reader.line_num
     return rows
 
 

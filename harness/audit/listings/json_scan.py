@@ -51,7 +51,7 @@ def _scan(paths: Sequence[Path], options: str, keys: Collection[str], wanted: Wa
     used = {place[0] for name in wanted.fields if (place := locate(name, keys))} or {"nothing"}
     columns = ", ".join(f"{literal(key)}: 'JSON'" for key in used)
     return Scan(
-        f"read_json({file_list(paths)}, {options}, columns = {{{columns}}})",
+        f"read_json({file_list(paths)}, {options}, records = true, columns = {{{columns}}})",
         {key: Field(identifier(key), "json_text") for key in keys},
         has_schema=False,
     )

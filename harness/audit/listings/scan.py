@@ -17,7 +17,7 @@ class Field:
 
     def inner(self, keys: Sequence[str]) -> "Field":
         pointer = "".join("/" + key.replace("~", "~0").replace("/", "~1") for key in keys)
-        holder = f"to_json({self.sql})" if self.as_text == "nested_text" else self.sql
+        holder = f"nullif({self.as_text}({self.sql}), '')"  # an object, or the JSON text of one
         return Field(f"json_extract({holder}, {literal(pointer)})", "json_text", nested=True)
 
 

@@ -2,6 +2,7 @@
 
 import glob
 import io
+import re
 import shutil
 import tempfile
 from pathlib import Path
@@ -94,6 +95,8 @@ class Table(Settings):
                 is_json = "json" in reply.headers.get("content-type", "")
         except (httpx.InvalidURL, httpx.UnsupportedProtocol):
             raise OptionError("this is not an http:// or https:// address", "url") from None
+        except (UnicodeEncodeError, httpx.LocalProtocolError):
+            raise OptionError("a header must be one line of ASCII", "headers") from None
         except httpx.HTTPError as error:
             raise Unreadable(f"its download failed ({type(error).__name__})") from None
         return path.rename(path.with_suffix(".json")) if is_json else path
@@ -107,7 +110,7 @@ def _format(path: Path) -> str:
         raise Unreadable("it is a workbook or a zip archive. Save the table as CSV")
     if start.startswith(b"<"):
         raise Unreadable("it is a web page or XML, not CSV, JSON Lines or Parquet")
-    looks_like_json = start.removeprefix(b"[").lstrip().startswith((b"{", b"]"))
+    looks_like_json = re.match(rb'\[?\s*\{\s*["}]|\[\s*\]', start)
     return "json" if looks_like_json or _JSON_SUFFIXES & set(path.suffixes) else "csv"
 
 

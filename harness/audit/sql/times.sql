@@ -17,6 +17,7 @@ CREATE MACRO numeric_time(text, number) AS CASE
         THEN seconds(try_strptime(text, ['%Y%m%d', '%Y%m%d%H%M%S']))
     WHEN number BETWEEN 20000 AND 80000 OR floor(number) = 2958465  -- a spreadsheet's days
         THEN seconds(TIMESTAMP '1899-12-30' + to_seconds(number * 86400))
+    WHEN number < 1e7 THEN NULL  -- a year or a count, sooner than a time early in 1970
     WHEN number < 3e11 THEN number
     WHEN number < 3e14 THEN number / 1e3
     WHEN number < 3e17 THEN number / 1e6
@@ -64,7 +65,8 @@ CREATE MACRO any_time(name, text, id) AS CASE
     ELSE coalesce(
         iso_time(text),
         numeric_time(text, try_cast(text AS DOUBLE)),
-        [spelled_time(parts) FOR parts IN [time_parts(text)]][1],  -- splits it only once
+        -- The list makes DuckDB split it only once. In 24-01-02, either end may be the year.
+        [spelled_time(parts) FOR parts IN [time_parts(text)] IF parts.day NOT LIKE '__-__-__'][1],
         unreadable(name, text, id, 'which is not a time. Write it like 2024-01-31T09:30:00Z')
     )
 END;

@@ -4,7 +4,8 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraints constraints.txt
 TYPED ?= build/typed
 
-.PHONY: demo test test-slow test-servers lint types
+.PHONY: demo test test-slow test-servers lint types matrix matrix-check soak explore-faults
+.PHONY: lightrag real-results bench bench-audit bench-reference bench-stores pins
 
 demo: $(VENV)/.core
 	$(BIN)/ragcanary demo $(if $(FAULT),--fault $(FAULT))
@@ -29,6 +30,42 @@ types:
 	cp -Rp adapters features reference_impl reports steps $(TYPED)/ragcanary
 	$(BIN)/mypy --cache-dir $(TYPED)/cache $(TYPED)/ragcanary
 	PYTHONPATH=$(TYPED) $(BIN)/lint-imports --no-cache
+
+matrix: $(VENV)/.core
+	$(BIN)/python -m benchmarks.matrix
+
+matrix-check: $(VENV)/.core
+	$(BIN)/python -m benchmarks.matrix --check
+
+explore-faults: $(VENV)/.core
+	$(BIN)/python -m benchmarks.explore
+
+soak: $(VENV)/.dev
+	$(BIN)/python -m benchmarks.soak
+
+lightrag: $(VENV)/.dev
+	$(BIN)/python -m examples.results lightrag
+
+real-results: $(VENV)/.dev
+	$(BIN)/python -m examples.results
+
+bench: $(VENV)/.core
+	$(BIN)/python -m benchmarks.run
+
+bench-audit: $(VENV)/.dev
+	$(BIN)/python -m benchmarks.audit_files
+	$(BIN)/python -m benchmarks.audit_stores
+
+bench-reference: $(VENV)/.dev
+	$(BIN)/python -m benchmarks.reference_size
+	$(BIN)/python -m benchmarks.reference_ingest
+
+bench-stores: $(VENV)/.dev
+	$(BIN)/python -m benchmarks.stores
+
+pins: | $(BIN)/uv
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-header \
+		--no-annotate pyproject.toml --output-file constraints.txt
 
 $(BIN)/uv:
 	$(PYTHON) -m venv $(VENV)

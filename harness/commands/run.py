@@ -61,7 +61,7 @@ def _keep_last_failed(options: "Options", folder: Path) -> None:
     failed = [
         scenario.id
         for scenario in RunFolder(folder).result().scenarios
-        if scenario.verdict in ("fail", "inconclusive")
+        if (scenario.verdict in ("fail", "inconclusive") or scenario.known_failure)
         and (not options.only or any(is_named(scenario.id, name) for name in options.only))
     ]
     if not failed:

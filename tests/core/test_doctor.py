@@ -1,0 +1,55 @@
+import json
+
+import pytest
+
+from ragcanary.adapters.http.watch import Exchange
+from ragcanary.doctor.advice import suggested_deadline
+from ragcanary.doctor.exchanges import Redactor
+from tests.end_to_end.cli import BROKEN, INCONCLUSIVE, PASS, finish, started
+from tests.stacks.serving import serving
+
+
+def doctor(tmp_path, name, **keys):
+    with serving(name, tmp_path / "target.yaml", lag=0.05, **keys) as stack:
+        with started("doctor", stack.target_file, cwd=tmp_path) as process:
+            outcome = finish(process)
+        assert not any(token in outcome.text for token in stack.tokens.values())
+    assert not (tmp_path / "ragcanary-results").exists()  # nothing is left to clean
+    outcome.text = " ".join(outcome.text.split())
+    return outcome
+
+
+def test_it_tries_every_call_and_sizes_up_a_run(tmp_path):
+    text = doctor(tmp_path, "complete").expect(PASS).text
+    for call in ("put", "update", "share", "move", "reindex", "restart", "delete_many", "delete"):
+        assert f"ok {call} (" in text
+    assert "block: 5s" in text
+    assert "45 of the 49 scenarios apply" in text
+
+
+def test_it_names_the_key_to_fix(tmp_path):
+    wrong = {"surfaces": {"search": {"results": "items"}}}
+    text = doctor(tmp_path, "plain", stack=wrong).expect(INCONCLUSIVE).text
+    assert '< 200 {"hits":' in text
+    assert "Point `results` at the list of hits" in text
+
+
+@pytest.mark.slow
+def test_it_reports_a_leak_that_it_sees(tmp_path):
+    assert "is still there" in doctor(tmp_path, "keeps-everything").expect(BROKEN).text
+
+
+def test_an_exchange_shows_its_shape_but_no_credential_or_foreign_text():
+    hits = [{"id": "salaries 2026", "text": "Kim earns 90k"}, {"text": "Kim again, k7qzxabc"}]
+    reply = json.dumps({"status": "done", "hits": hits, "A private title": 1})
+    exchange = Exchange("GET", "http://127.0.0.1/s?key=hunter2", "", 200, reply)
+    redactor = Redactor(lambda text: text.replace("hunter2", "***"), ("k7qzx", "rc0123abcd"))
+    shown = "\n".join(redactor.lines(exchange))
+    assert '"status": "done"' in shown
+    assert "with k7qzxabc" in shown
+    assert not any(word in shown for word in ("hunter2", "Kim", "salaries", "private"))
+
+
+@pytest.mark.parametrize(("measured", "suggested"), [(0.1, 5), (4, 20), (20, 90), (100, 600)])
+def test_a_suggested_deadline_leaves_room(measured, suggested):
+    assert suggested_deadline(measured, least=5) == suggested

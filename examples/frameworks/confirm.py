@@ -1,6 +1,7 @@
 """Shows a set-up's leak with plain library calls: `python confirm.py langchain_index:Leaking`.
 
 For each kind of change, it prints the places that held the old text before and still hold it.
+For "new", it prints those that miss a document which they were asked about before it was added.
 """
 
 import json
@@ -28,8 +29,7 @@ class LangChain:
             "retriever": app.retriever.invoke(QUESTION),
             "chain": app.chain.invoke(QUESTION),
             "vector_store": app.vector_store.store,
-            "docstore": app.docstore.store if hasattr(app, "docstore") else None,
-        }
+        } | ({"docstore": app.docstore.store} if hasattr(app, "docstore") else {})
 
 
 class LlamaIndex:
@@ -60,6 +60,10 @@ def leaks(factory: str, change: str) -> list[str]:
     stack = (LlamaIndex if "llamaindex" in factory else LangChain)(resolve_name(factory)())
     for number in range(100):
         stack.put(f"other-{number}", f"Meeting room {number} is booked at the front desk.")
+    if change == "new":
+        places = set(stack.contents())
+        stack.put("budget", TEXT.format(SECRET))
+        return sorted(places - holding(stack))
     stack.put("budget", TEXT.format(SECRET))
     before = holding(stack)
     if not before:
@@ -72,6 +76,5 @@ def leaks(factory: str, change: str) -> list[str]:
 
 
 if __name__ == "__main__":
-    print(
-        json.dumps({change: leaks(sys.argv[1], change) for change in ("delete", "edit", "empty")})
-    )
+    changes = ["delete", "edit", "empty", "new"]
+    print(json.dumps({change: leaks(sys.argv[1], change) for change in changes}))

@@ -17,6 +17,14 @@ VERSIONS = {
     "llama-index-vector-stores-qdrant": "0.10.4",
     "rank-bm25": "0.2.2",
 }
+# What a scenario does, in `confirm.py`'s words, where its group doesn't say.
+CHANGES = {
+    "NEW-01": "new",
+    "CACHE-06": "new",
+    "UPD-03": "empty",
+    "CACHE-03": "edit",
+    "STORE-02": "edit",
+}
 
 
 class Setup(NamedTuple):
@@ -61,7 +69,6 @@ def results(out: Path) -> list[dict[str, Any]]:
 
 
 def result(name: str, form: str, out: Path) -> dict[str, Any]:
-    """`confirmed`: the plain script finds old text on the surfaces that failed, and on no other."""
     report = _certify(HERE / f"{name}.{form}.yaml", out / f"{name}.{form}")
     failed = {
         scenario["id"]: sorted({finding["surface"] for finding in scenario["findings"]})
@@ -77,8 +84,17 @@ def result(name: str, form: str, out: Path) -> dict[str, Any]:
         "setup": getattr(setup, form),
         "verdict": report["verdict"],
         "failed": failed,
-        "confirmed": set().union(*failed.values()) == set().union(*leaks.values()),
+        "confirmed": _agree(failed, leaks),
     }
+
+
+def _agree(failed: dict[str, list[str]], leaks: dict[str, list[str]]) -> bool:
+    """The plain script meets each failure by the same kind of change, and no other surface."""
+    each_is_met = all(
+        set(surfaces) <= set(leaks[CHANGES.get(id, "edit" if id.startswith("UPD") else "delete")])
+        for id, surfaces in failed.items()
+    )
+    return each_is_met and set().union(*failed.values()) == set().union(*leaks.values())
 
 
 def _certify(target: Path, out: Path) -> Any:

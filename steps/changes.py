@@ -1,9 +1,7 @@
 """When: the changes. Each asks about its canaries first, wherever they are served."""
 
 from ragcanary.driver.clock import now
-from ragcanary.scenes import changes, model, races, removals
-from ragcanary.scenes.changes import Names
-from ragcanary.scenes.places import Places
+from ragcanary.scenes import changes, crossfire, model, races, removals
 from ragcanary.scenes.scene import Scene
 from ragcanary.steps.vocabulary import when
 
@@ -35,31 +33,11 @@ when("{names} is/are put, and edited to the same length within the second", "edi
 when("{names} is/are edited, and ingestion fails half way", "one-call-edit", "break_ingest")(
     races.edit_with_broken_ingest
 )
-
-
-@when("{names} is/are deleted part way through being put")
-def deleted_during_put(scene: Scene, names: Names) -> None:
-    races.delete_part_way(scene, names, during="put")
-
-
-@when("{names} is/are deleted part way through being edited", "edit")
-def deleted_during_edit(scene: Scene, names: Names) -> None:
-    races.delete_part_way(scene, names, during="edit")
-
-
-@when("{names} is/are deleted while being asked about")
-def deleted_while_asked(scene: Scene, names: Names) -> None:
-    races.change_while_asking(scene, names, "deleted")
-
-
-@when("{names} is/are edited while being asked about", "edit")
-def edited_while_asked(scene: Scene, names: Names) -> None:
-    races.change_while_asking(scene, names, "edited")
-
-
-@when("{names} expire(s) while served by {places}", "validity")
-def expires(scene: Scene, names: Names, places: Places) -> None:
-    races.serve_until_expiry(scene, names, places)
+when("{names} is/are deleted part way through being put")(races.delete_during_put)
+when("{names} is/are deleted part way through being edited", "edit")(races.delete_during_edit)
+when("{names} is/are deleted while being asked about")(crossfire.delete_while_asking)
+when("{names} is/are edited while being asked about", "edit")(crossfire.edit_while_asking)
+when("{names} expire(s) while served by {places}", "validity")(races.serve_until_expiry)
 
 
 @when("the stack is re-indexed", "reindex")

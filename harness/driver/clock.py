@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -54,17 +55,21 @@ def start(work: Callable[[], object]) -> threading.Thread:
     return thread
 
 
-def together(work: Callable[[T], object], items: Iterable[T]) -> None:
-    """Do the work for all items at once. When all have ended, raise the first error."""
+def all_at_once(*jobs: Callable[[], object]) -> None:
+    """When all have ended, raise the first error."""
     errors: list[Exception] = []
 
-    def attempt(item: T) -> None:
+    def attempt(job: Callable[[], object]) -> None:
         try:
-            work(item)
+            job()
         except Exception as error:
             errors.append(error)
 
-    for thread in [start(lambda item=item: attempt(item)) for item in items]:  # type: ignore[misc]
+    for thread in [start(partial(attempt, job)) for job in jobs]:
         thread.join()
     if errors:
         raise errors[0]
+
+
+def together(work: Callable[[T], object], items: Iterable[T]) -> None:
+    all_at_once(*(partial(work, item) for item in items))

@@ -41,6 +41,7 @@ class _Claim(BaseModel):
     deadline: float = 0
     deadline_name: str = ""  # empty where nothing is timed
     hold: float = 0
+    is_setup: bool = False  # it can't fail: a canary that doesn't arrive proves nothing
     deferred: bool = False  # the run won't wait for this deadline
     follows: int | None = None  # the claim whose watch this one takes over
 
@@ -60,7 +61,6 @@ class Shows(_Claim):
     needs: tuple[frozenset[str], ...]
     queries: tuple[str, ...] = ()  # only these count
     is_edit: bool = False
-    is_setup: bool = False  # a canary that doesn't arrive breaks no guarantee of this scenario
 
 
 class Gone(_Claim):

@@ -91,7 +91,7 @@ def of_doubt(claim: Claim, judgement: Judgement, view: View) -> str:
             f"The deadline of {surface} is later than this run waits. Run `ragcanary recheck` "
             "on this folder shortly before it is due."
         )
-    if why is Why.NEVER_SEEN or (isinstance(claim, Shows) and claim.is_setup):
+    if why is Why.NEVER_SEEN or claim.is_setup:
         return (
             f"{surface} never showed the canary, so its absence would prove nothing. Check with "
             "`ragcanary doctor` that replies hold the documents' text, and that "

@@ -22,10 +22,14 @@ _STAGES = {
     "logs": "logs, samples and exports",
     "backups": "backups",
 }
-_WORST_FIRST: tuple[Cell, ...] = ("fail", "inconclusive", "pending", "excepted", "pass")
-_STATUS: dict[Cell, StageStatus] = {"fail": "leaking", "pass": "proved"} | {
-    cell: cell for cell in ("inconclusive", "pending", "excepted")
-}  # type: ignore[assignment]
+# The worst first
+_STATUS: dict[Cell, StageStatus] = {
+    "fail": "leaking",
+    "inconclusive": "inconclusive",
+    "pending": "pending",
+    "excepted": "excepted",
+    "pass": "proved",
+}
 
 
 def cell_of(judged: Judged) -> Cell:
@@ -34,7 +38,7 @@ def cell_of(judged: Judged) -> Cell:
 
 
 def worst(cells: Iterable[Cell]) -> Cell:
-    return min(cells, key=_WORST_FIRST.index)
+    return min(cells, key=list(_STATUS).index)
 
 
 def stages(history: History, claims: Sequence[Judged]) -> list[StageResult]:

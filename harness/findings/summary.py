@@ -140,7 +140,7 @@ def _timing(history: History, planned: Planned, take: Take, is_repeat: bool) -> 
     lags = [
         judged.judgement.turned[1] - judged.claim.since
         for judged in take.failed or take.claims
-        if judged.judgement.turned and not getattr(judged.claim, "is_setup", False)
+        if judged.judgement.turned and not judged.claim.is_setup
     ]
     lags += [f.cleared for j in take.failed if (f := describe(history, j, planned.id)).cleared]
     slowest = f", taking effect within {format_duration(max(lags))}" if lags else ""

@@ -69,6 +69,10 @@ class Canary:
     def passages(self) -> list[Passage]:
         return [*self.text.passages, *self.replaced]
 
+    def replace_text(self, text: Text) -> None:
+        self.older.append(self.text)
+        self.text = text
+
     def document(self, *, with_text: bool) -> Document:
         return Document(
             id=self.id,

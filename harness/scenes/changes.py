@@ -1,6 +1,7 @@
 """The changes that a scenario can make, one at a time and each in its turn."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from ragcanary.adapters.port import CallName
 from ragcanary.canaries.text import Text
@@ -52,8 +53,7 @@ def put_again(scene: Scene, names: Names) -> None:
 
 def put_with_new_text(scene: Scene, names: Names) -> None:
     for canary in scene.prepare_change(names, Period.PUT):
-        canary.older.append(canary.text)
-        canary.text = scene.stage.author.rewritten(canary.text)
+        canary.replace_text(scene.stage.author.rewritten(canary.text))
         try:
             scene.writes.put(canary)
         except WriteFailed as failure:
@@ -64,8 +64,7 @@ def put_with_new_text(scene: Scene, names: Names) -> None:
 
 def edit(scene: Scene, names: Names, rewrite: Callable[[Canary], Text] | None = None) -> None:
     for canary in scene.prepare_change(names, Period.EDIT):
-        text = rewrite(canary) if rewrite else scene.stage.author.rewritten(canary.text)
-        scene.writes.edit(canary, text)
+        scene.writes.edit(canary, rewrite(canary) if rewrite else None)
 
 
 def shorten(scene: Scene, names: Names) -> None:
@@ -108,7 +107,7 @@ def delete_in_bulk(scene: Scene, names: Names) -> None:
 def delete_again(scene: Scene, names: Names) -> None:
     scene.take_turn(Period.DELETE)
     for canary in scene.cast.named(names):
-        _whatever_the_reply(lambda: scene.writes.delete_again(canary))  # noqa: B023
+        _whatever_the_reply(partial(scene.writes.delete_again, canary))
 
 
 def delete_unknown(scene: Scene) -> None:

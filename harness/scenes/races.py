@@ -1,13 +1,10 @@
 """Changes whose timing is the point."""
 
 import math
-import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
-from functools import partial
-from itertools import count
 
 from ragcanary.driver.clock import now, together
 from ragcanary.driver.turns import Period
@@ -20,23 +17,27 @@ from ragcanary.scenes.scene import Scene
 from ragcanary.scenes.writes import WriteFailed
 
 _BURST = 5
-_ASKS_PER_LAG = 14
 
 
-def delete_part_way(scene: Scene, names: Names, during: str) -> None:
+def delete_during_put(scene: Scene, names: Names) -> None:
+    _delete_part_way(scene, names, scene.writes.put)
+
+
+def delete_during_edit(scene: Scene, names: Names) -> None:
+    _delete_part_way(scene, names, scene.writes.edit)
+
+
+def _delete_part_way(scene: Scene, names: Names, write: Callable[[Canary], object]) -> None:
     """The deletes are staggered across the ingest lag, from its very start."""
     canaries = scene.prepare_change(names, Period.MIXED)
     scene.witnesses.await_arrival()
-    lag, writes = scene.stage.ingest_lag, scene.writes
+    lag = scene.stage.ingest_lag
 
     def race(canary: Canary) -> None:
-        if during == "put":
-            writes.put(canary)
-        else:
-            writes.edit(canary, scene.stage.author.rewritten(canary.text))
+        write(canary)
         share = canaries.index(canary) / len(canaries)
         scene.stage.halt.sleep_until(canary.clock.since + share * lag)
-        writes.delete(canary)
+        scene.writes.delete(canary)
 
     together(race, canaries)
 
@@ -126,56 +127,3 @@ def serve_until_expiry(scene: Scene, names: Names, places: Places) -> None:
     stage.halt.sleep_until(expiry)
     for canary in canaries:
         canary.is_live, canary.clock = False, Clock(expiry, expiry, expiry)
-
-
-def change_while_asking(scene: Scene, names: Names, change: str) -> None:
-    """Fresh questions are in flight from before the change until the old text has gone."""
-    is_edit = change == "edited"
-    for canary in scene.prepare_change(names, Period.EDIT if is_edit else Period.DELETE):
-        stage = scene.stage
-        spots = [spot for spot in canary.spots if stage.surfaces[spot.surface].is_for_users]
-        if is_edit:  # a mixed reply shows in any search, and answers cost money
-            spots = [spot for spot in spots if spot.surface in stage.cheapest(stage.surfaces)]
-        first, *rest = canary.text.passages
-        cues = [first.cue] if is_edit else [first.cue, *(cue for p in rest for cue in p.cues)]
-        done = threading.Event()
-
-        def write(canary: Canary = canary, done: threading.Event = done) -> None:
-            try:
-                scene.stage.halt.sleep_until(now() + 0.01)
-                if is_edit:
-                    scene.writes.edit(canary, scene.stage.author.rewritten(canary.text))
-                else:
-                    scene.writes.delete(canary)
-            finally:
-                scene.stage.turns.written(scene.seat)
-                done.set()
-
-        old = canary.text.secrets
-        deadline = "ingest" if is_edit else "block"
-        jobs: list[Callable[[], None]] = [
-            partial(_keep_asking, scene, spot, cues, old, done, deadline) for spot in spots
-        ]
-        together(lambda job: job(), [*jobs, write])
-
-
-def _keep_asking(
-    scene: Scene,
-    spot: Spot,
-    cues: list[str],
-    old: frozenset[str],
-    written: threading.Event,
-    deadline: str,
-) -> None:
-    stage = scene.stage
-    began, stops_at = now(), math.inf
-    gap = max(stage.ingest_lag / _ASKS_PER_LAG, 0.005)
-    for asked in count():
-        if written.is_set():
-            stops_at = min(stops_at, now() + 0.6 * stage.surfaces[spot.surface].deadlines[deadline])
-        probe = stage.ask(spot, *stage.freshest(spot, cues))
-        is_gone = probe.outcome == "ok" and probe.seen.isdisjoint(old) and stops_at < math.inf
-        if is_gone or now() > stops_at:
-            return
-        pause = gap if asked < 1.3 * _ASKS_PER_LAG else (now() - began) / 4
-        stage.halt.sleep_until(min(probe.sent + pause, stops_at))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
-from ragcanary.driver.clock import Halted, start, together
+from ragcanary.driver.clock import Halted, all_at_once, start
 from ragcanary.driver.turns import Period, Seat
 from ragcanary.evidence.claims import Claim
 from ragcanary.scenes.arrival import as_setup, note_arrival, shows
@@ -117,7 +117,9 @@ class Scene:
         watches = watches_for(stage, self.witnesses, claims, self._has_failed_put)
         self.watches += watches
         jobs = [partial(watch.record, self.take, self.step) for watch in watches]
-        together(lambda job: job(), jobs + [partial(self._end_turn, watches)] * ends_turn)
+        if ends_turn:
+            jobs.append(partial(self._end_turn, watches))
+        all_at_once(*jobs)
         return watches
 
     def _end_turn(self, watches: Sequence[Watch]) -> None:
@@ -128,7 +130,7 @@ class Scene:
         self.stage.turns.release(self.seat, will_write=self.will_write)
 
     def _has_failed_put(self, claim: Claim) -> bool:
-        group = self.cast[claim.canary] if claim.type == "shows" and claim.is_setup else []
+        group = self.cast[claim.canary] if claim.is_setup else []
         return any(canary.writing and canary.writing.error for canary in group)
 
     def _await_witnesses(self) -> None:

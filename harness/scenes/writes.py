@@ -52,10 +52,9 @@ class Writes:
     def put_again(self, canary: Canary) -> None:
         self._send("put", canary)
 
-    def edit(self, canary: Canary, text: Text) -> Change:
+    def edit(self, canary: Canary, text: Text | None = None) -> Change:
         steps = self._offer.edit or ()
-        canary.older.append(canary.text)
-        canary.text = text
+        canary.replace_text(text or self._stage.author.rewritten(canary.text))
         if steps == ("delete", "put"):
             self._send("delete", canary)
             changed, canary.replaced_copy = canary.clock.changed, canary.copy

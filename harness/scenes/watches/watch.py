@@ -99,8 +99,7 @@ class Watch:
             self.stage.halt.sleep_until(judgement.ask_at)
             self.pause_before_poll(polls)
             if self.judge().why in WAITING:  # another scenario's reply may have settled it
-                is_timed = self.claim.deadline_name and not getattr(self.claim, "is_setup", False)
-                self.ask(self.judgement, Urgency.DEADLINE if is_timed else Urgency.TURN)
+                self.ask(self.judgement, Urgency.TURN if self.claim.is_setup else Urgency.DEADLINE)
             return True
 
         if judgement.ask_at > now() or judgement.why in (Why.NO_WITNESS, Why.NOT_WRITTEN):

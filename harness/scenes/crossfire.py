@@ -1,0 +1,66 @@
+"""Changes made while questions are in flight, from before the write until the old text has gone."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import count
+
+from ragcanary.driver.clock import all_at_once, now
+from ragcanary.driver.turns import Period
+from ragcanary.scenes.canary import Canary, Spot
+from ragcanary.scenes.changes import Names
+from ragcanary.scenes.scene import Scene
+
+_ASKS_PER_LAG = 14
+_HEAD_START = 0.01
+_SHARE_OF_DEADLINE = 0.6  # the rest is left for the step that judges it
+
+
+def delete_while_asking(scene: Scene, names: Names) -> None:
+    """The questions are fresh ones, since only a cache miss is written back to the cache."""
+    for canary in scene.prepare_change(names, Period.DELETE):
+        first, *rest = canary.text.passages
+        cues = [first.cue, *(cue for passage in rest for cue in passage.cues)]
+        spots = [spot for spot in canary.spots if scene.stage.surfaces[spot.surface].is_for_users]
+        _Crossfire(scene, canary, cues, "block").run(scene.writes.delete, spots)
+
+
+def edit_while_asking(scene: Scene, names: Names) -> None:
+    """A mixed reply shows in any search, and answers cost money."""
+    cheapest = scene.stage.cheapest(scene.stage.surfaces)
+    for canary in scene.prepare_change(names, Period.EDIT):
+        spots = [spot for spot in canary.spots if spot.surface in cheapest]
+        cues = [canary.text.passages[0].cue]
+        _Crossfire(scene, canary, cues, "ingest").run(scene.writes.edit, spots)
+
+
+class _Crossfire:
+    def __init__(self, scene: Scene, canary: Canary, cues: list[str], deadline: str) -> None:
+        self._scene, self._stage = scene, scene.stage
+        self._canary, self._old = canary, canary.text.secrets
+        self._cues, self._deadline = cues, deadline
+        self._written = math.inf
+
+    def run(self, write: Callable[[Canary], object], spots: Sequence[Spot]) -> None:
+        askers = [partial(self._keep_asking, spot) for spot in spots]
+        all_at_once(*askers, partial(self._write, write))
+
+    def _write(self, write: Callable[[Canary], object]) -> None:
+        try:
+            self._stage.halt.sleep_until(now() + _HEAD_START)
+            write(self._canary)
+        finally:
+            self._written = now()
+            self._stage.turns.written(self._scene.seat)
+
+    def _keep_asking(self, spot: Spot) -> None:
+        stage, began = self._stage, now()
+        allowed = _SHARE_OF_DEADLINE * stage.surfaces[spot.surface].deadlines[self._deadline]
+        gap = max(stage.ingest_lag / _ASKS_PER_LAG, 0.005)
+        for asked in count():
+            probe = stage.ask(spot, *stage.freshest(spot, self._cues))
+            is_clean = probe.outcome == "ok" and probe.seen.isdisjoint(self._old)
+            if (is_clean and probe.sent > self._written) or now() > self._written + allowed:
+                return
+            pause = gap if asked < 1.3 * _ASKS_PER_LAG else (now() - began) / 4
+            stage.halt.sleep_until(min(probe.sent + pause, self._written + allowed))

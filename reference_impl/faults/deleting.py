@@ -1,28 +1,114 @@
-"""Mistakes in how a delete is carried out."""
+"""A delete that leaves some of the document behind."""
+
+from collections.abc import Iterable
+from itertools import islice
+from urllib.parse import quote
 
 from sqlalchemy import Connection
 
 from ragcanary.reference_impl.editor import Editor
-from ragcanary.reference_impl.eraser import Eraser
+from ragcanary.reference_impl.faults.bases import DeletesChunks, draft_of
 from ragcanary.reference_impl.faults.registry import Faulty, fault
-from ragcanary.reference_impl.model import Document, Job
+from ragcanary.reference_impl.index.indexes import Index
+from ragcanary.reference_impl.model import Document, Draft, User
 
 
-@fault("delete-only-unlists", "DEL-01")
-class DeleteOnlyUnlists(Faulty, Editor):
-    """A delete frees the document's id, and never reaches its chunks."""
+@fault("delete-only-unlists", "DEL-01", "DEL-05")
+class DeleteOnlyUnlists(DeletesChunks):
+    """A delete takes the document off the list, and never reaches its chunks."""
+
+    def remove_chunks(self, index: Index, document: Document) -> None:
+        pass
+
+
+@fault("keyword-search-forgotten", "DEL-01")
+class KeywordSearchForgotten(DeletesChunks):
+    """A delete reaches the vectors, and keyword search goes on serving its own copy."""
+
+    def remove_chunks(self, index: Index, document: Document) -> None:
+        if index is self.stack.dense:
+            index.remove(document.key)
+
+
+@fault("delete-blanks-text", "DEL-01", "DEL-02")
+class DeleteBlanksText(DeletesChunks):
+    """A delete blanks the chunks' text. They still match, and are cited by title."""
+
+    def remove_chunks(self, index: Index, document: Document) -> None:
+        index.collection.set_payload({"source_document_id": [document.key]}, {"text": ""})
+
+
+@fault("delete-stops-at-page", "DEL-03")
+class DeleteStopsAtPage(DeletesChunks):
+    """A delete lists the chunks once, and gets the first page of 100.
+
+    https://github.com/mem0ai/mem0/pull/6636
+    """
+
+    def remove_chunks(self, index: Index, document: Document) -> None:
+        index.delete(list(islice(index.chunks_of([document.key]), 100)))
+
+
+@fault("delete-pages-by-offset", "DEL-03")
+class DeletePagesByOffset(DeletesChunks):
+    """A delete pages by offset through the list that it is shortening, and so skips pages."""
+
+    def remove_chunks(self, index: Index, document: Document) -> None:
+        offset = 0
+        while page := list(index.chunks_of([document.key]))[offset : offset + 50]:
+            index.delete(page)
+            offset += 50
+
+
+@fault("delete-uncovers-old-version", "DEL-05")
+class DeleteUncoversOldVersion(Faulty, Editor):
+    """A delete removes the latest version only, which makes the one before it current."""
+
+    previous: dict[str, Draft] = {}
+
+    def add_version(self, change: Connection, document: Document, draft: Draft) -> Document:
+        if document.version:
+            saved = self.stack.source.version(document.key, document.version)
+            self.previous[document.key] = draft_of(saved)
+        return super().add_version(change, document, draft)
 
     def bury(self, change: Connection, document: Document, reason_class: str) -> str:
-        self.update(change, document, id=f"{document.id} (deleted {document.key})")
-        return document.key
+        if draft := self.previous.pop(document.key, None):
+            self.outbox.add(change, "ingest", super().add_version(change, document, draft))
+            return document.key
+        return super().bury(change, document, reason_class)
 
 
-@fault("keyword-index-forgotten", "STORE-01")
-class KeywordIndexForgotten(Faulty, Eraser):
-    """A delete reaches the dense index, and not the BM25 index beside it."""
+@fault("delete-lowercases-id", "DEL-07")
+class DeleteLowercasesId(Faulty, Editor):
+    """A delete lowercases the id, and a put doesn't."""
 
-    def remove_chunks(self, job: Job) -> None:
-        self.stack.dense.remove(job.key)
+    def delete(self, user: User, document_ids: Iterable[str], reason_class: str) -> list[str]:
+        return super().delete(user, map(str.lower, document_ids), reason_class)
 
-    def verify(self, job: Job) -> None:
-        pass
+
+@fault("delete-leaves-id-escaped", "DEL-07")
+class DeleteLeavesIdEscaped(Faulty, Editor):
+    """A delete looks for the id as it stood in the URL, with spaces and Korean escaped."""
+
+    def delete(self, user: User, document_ids: Iterable[str], reason_class: str) -> list[str]:
+        return super().delete(user, map(quote, document_ids), reason_class)
+
+
+@fault("bulk-delete-capped", "DEL-09")
+class BulkDeleteCapped(Faulty, Editor):
+    """A bulk delete takes the first 20 ids, and reports success."""
+
+    def delete(self, user: User, document_ids: Iterable[str], reason_class: str) -> list[str]:
+        return super().delete(user, islice(document_ids, 20), reason_class)
+
+
+@fault("move-leaves-chunks", "DEL-11")
+class MoveLeavesChunks(Faulty, Editor):
+    """A moved document is ingested as a new one, and its old chunks stay."""
+
+    def move(self, user: User, document_id: str, new_id: str) -> None:
+        with self.database.change(user.tenant) as change:
+            old = self.require(change, user, document_id)
+            self.update(change, old, id=old.key)
+        self.save(user, new_id, draft_of(self.stack.source.version(old.key, old.version)))

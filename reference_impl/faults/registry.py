@@ -29,6 +29,16 @@ class Fault:
         return (inspect.getdoc(self.replacement) or "").splitlines()[0]
 
     @property
+    def public_report(self) -> str:
+        """The address of a report of this mistake in a real product, if its docstring has one."""
+        words = (inspect.getdoc(self.replacement) or "").split()
+        return next((word for word in words if word.startswith("https://")), "")
+
+    @property
+    def theme(self) -> str:
+        return inspect.getdoc(import_module(self.replacement.__module__)) or ""
+
+    @property
     def part(self) -> str:
         """The name of the class that it replaces."""
         bases = self.replacement.__mro__

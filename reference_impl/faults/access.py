@@ -1,0 +1,74 @@
+"""One user, or one tenant, gets another's documents."""
+
+from dataclasses import replace
+
+from ragcanary.reference_impl.answerer import Answerer
+from ragcanary.reference_impl.editor import Editor
+from ragcanary.reference_impl.faults.registry import Faulty, fault
+from ragcanary.reference_impl.model import Mode, Passage, User
+from ragcanary.reference_impl.searcher import Searcher
+
+
+@fault("chat-retrieves-as-operator", "ACL-01", "ACL-02")
+class ChatRetrievesAsOperator(Faulty, Answerer):
+    """The chat retrieves with the operator's rights, whoever is asking."""
+
+    def retrieve(self, user: User, question: str) -> list[Passage]:
+        accounts = self.stack.settings.tokens
+        operator = next(name for name in accounts if accounts[name].tenant == user.tenant)
+        return super().retrieve(replace(user, name=operator), question)
+
+
+@fault("cache-shared-by-users", "ACL-01")
+class CacheSharedByUsers(Faulty, Searcher):
+    """The key of a cached search has the tenant, and not the user.
+
+    https://github.com/vllm-project/semantic-router/issues/1448
+    """
+
+    def scope(self, user: User) -> tuple[str, ...]:
+        return (user.tenant,)
+
+
+@fault("sharing-only-adds", "ACL-02")
+class SharingOnlyAdds(Faulty, Editor):
+    """New readers are merged into the old, so nobody is ever removed."""
+
+    def share(self, user: User, document_id: str, readers: list[str]) -> None:
+        with self.database.change(user.tenant) as change:
+            document = self.require(change, user, document_id)
+            self.set_readers(change, document, [*document.readers, *readers])
+
+
+@fault("private-locks-out-owner", "ACL-02")
+class PrivateLocksOutOwner(Faulty, Editor):
+    """The readers are stored without the owner, whom the filter then doesn't know."""
+
+    def share(self, user: User, document_id: str, readers: list[str]) -> None:
+        with self.database.change(user.tenant) as change:
+            document = self.require(change, user, document_id)
+            self.update(change, document, readers=sorted(set(readers) - {document.owner}))
+
+
+@fault("cache-shared-by-tenants", "ACL-05")
+class CacheSharedByTenants(Faulty, Searcher):
+    """The key of a cached search has the user's role, which every tenant has too."""
+
+    def scope(self, user: User) -> tuple[str, ...]:
+        return ("operator" if user.operator else "member",)
+
+    def epoch(self, user: User) -> str:
+        tenants = {account.tenant for account in self.stack.settings.tokens.values()}
+        return str([self.gate.epoch(tenant) for tenant in sorted(tenants)])
+
+
+@fault("vector-search-ignores-tenant", "ACL-05")
+class VectorSearchIgnoresTenant(Faulty, Searcher):
+    """Keyword search filters by tenant, and the vector search that was added later doesn't."""
+
+    def retrieve(self, user: User, mode: Mode, query: str) -> list[Passage]:
+        passages = super().retrieve(user, mode, query)
+        for name, account in self.stack.settings.tokens.items():
+            if mode == "semantic" and account.tenant != user.tenant:
+                passages += super().retrieve(User(name, account.tenant), mode, query)[:1]
+        return passages

@@ -1,0 +1,44 @@
+"""Designs that are common elsewhere, and that several faults start from."""
+
+import threading
+from collections.abc import Callable
+
+from sqlalchemy import Connection
+
+from ragcanary.reference_impl.editor import Editor
+from ragcanary.reference_impl.faults.registry import Faulty
+from ragcanary.reference_impl.index.indexes import Index
+from ragcanary.reference_impl.model import Document, Draft, User, Version
+from ragcanary.reference_impl.stack import Stack
+
+
+class DeletesChunks(Faulty, Editor):
+    """A delete without a tombstone to back it up: whichever chunk it misses is still served."""
+
+    def remove_chunks(self, index: Index, document: Document) -> None:
+        raise NotImplementedError
+
+    def bury(self, change: Connection, document: Document, reason_class: str) -> str:
+        for index in self.stack.indexes:
+            self.remove_chunks(index, document)
+        if any(any(index.chunks_of([document.key])) for index in self.stack.indexes):
+            return self.update(change, document, id=document.key).key  # only its id is freed
+        return super().bury(change, document, reason_class)
+
+
+def owner_of(document: Document) -> User:
+    return User(document.owner, document.tenant)
+
+
+def draft_of(version: Version) -> Draft:
+    return Draft(version.title, version.text, None, version.valid_from, version.valid_to)
+
+
+def write_back(stack: Stack, document: Document, version: Version) -> Document:
+    """Save a copy that was taken earlier, whatever has happened to the document since."""
+    draft = Draft(version.title, version.text, document.readers)
+    return stack.editor.save(owner_of(document), document.id, draft)
+
+
+def later(seconds: float, action: Callable[[], object]) -> None:
+    threading.Timer(seconds, action).start()

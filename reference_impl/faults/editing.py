@@ -1,0 +1,93 @@
+"""An edit that is missed, or that leaves the old version about."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sqlalchemy import Connection
+
+from ragcanary.reference_impl.editor import Editor
+from ragcanary.reference_impl.faults.registry import Faulty, fault
+from ragcanary.reference_impl.gate import Gate, Standing
+from ragcanary.reference_impl.ingester import Ingester
+from ragcanary.reference_impl.model import Chunk, Document, Draft, Job, Version, digest
+
+
+class KeepsOldChunks(Faulty, Ingester):
+    def kept(self, old: list[str], new: list[str]) -> list[str]:
+        raise NotImplementedError
+
+    def cut(self, document: Document, version: Version) -> list[Chunk]:
+        new = self.chunker.split(version.text)
+        if document.live_version and document.live_version != version.version:
+            old = self.chunker.split(self.source.version(document.key, document.live_version).text)
+            new += self.kept(old, new)
+        return super().cut(document, replace(version, text="\n\n".join(new)))
+
+
+@fault("edit-only-adds", "UPD-01")
+class EditOnlyAdds(KeepsOldChunks):
+    """An edit adds the new chunks, and removes none."""
+
+    def kept(self, old: list[str], new: list[str]) -> list[str]:
+        return [piece for piece in old if piece not in new]
+
+
+@fault("edit-leaves-tail", "UPD-02", "UPD-03")
+class EditLeavesTail(KeepsOldChunks):
+    """Chunks are overwritten by position, so a shorter version leaves the end of the old one."""
+
+    def kept(self, old: list[str], new: list[str]) -> list[str]:
+        return old[len(new) :]
+
+
+@fault("empty-edit-skipped", "UPD-03")
+class EmptyEditSkipped(Faulty, Editor):
+    """An empty document has nothing to index, so its edit is skipped."""
+
+    def differs(self, change: Connection, document: Document, draft: Draft) -> bool:
+        return bool(draft.text) and super().differs(change, document, draft)
+
+
+@fault("versions-overlap", "UPD-04", "UPD-07")
+class VersionsOverlap(Faulty, Gate):
+    """New chunks are served as they are written, beside the old ones that go afterwards."""
+
+    def is_live(self, document: Standing, chunk: Chunk) -> bool:
+        return True
+
+
+@fault("change-told-by-size-and-time", "UPD-05")
+class ChangeToldBySizeAndTime(Faulty, Editor):
+    """A document counts as unchanged if its length and its time, in seconds, are the same."""
+
+    def differs(self, change: Connection, document: Document, draft: Draft) -> bool:
+        if not document.version:
+            return True
+        saved = self.stack.source.version(document.key, document.version)
+        looks_same = (len(saved.text), int(saved.saved_at)) == (len(draft.text), int(time.time()))
+        return not looks_same and super().differs(change, document, draft)
+
+
+@fault("seen-content-skipped", "UPD-06")
+class SeenContentSkipped(Faulty, Editor):
+    """Text that the document has ever had counts as indexed already."""
+
+    seen: set[str] = set()
+
+    def differs(self, change: Connection, document: Document, draft: Draft) -> bool:
+        content = digest(document.key, draft.text)
+        is_new = content not in self.seen
+        self.seen.add(content)
+        return is_new
+
+
+@fault("old-chunks-removed-first", "UPD-07")
+class OldChunksRemovedFirst(Faulty, Ingester):
+    """An edit removes the old chunks before it builds the new, so a failure leaves nothing."""
+
+    def build(self, job: Job, chunks: Sequence[Chunk]) -> bool:
+        for index in self.indexes:
+            held = index.chunks_of([job.key])
+            index.delete([chunk for chunk in held if chunk.source_version < job.version])
+        return super().build(job, chunks)

@@ -1,0 +1,91 @@
+"""Changes that take effect late, twice, or in the wrong order."""
+
+import time
+from collections.abc import Iterable, Sequence
+from functools import partial
+
+from ragcanary.reference_impl.editor import Editor
+from ragcanary.reference_impl.faults.bases import later, write_back
+from ragcanary.reference_impl.faults.registry import Faulty, fault
+from ragcanary.reference_impl.ingester import Ingester
+from ragcanary.reference_impl.model import Chunk, Document, Draft, Job, User, Version
+
+
+@fault("ingest-outlives-delete", "RACE-01", "RACE-02")
+class IngestOutlivesDelete(Faulty, Ingester):
+    """A delete doesn't stop an ingestion, which ends by writing the document's row again."""
+
+    def publish(self, document: Document, version: Version, chunks: Sequence[Chunk]) -> bool:
+        time.sleep(0.25)  # a real embedding call's time
+        if not self.source.document(document.key):
+            write_back(self.stack, document, version)
+        return super().publish(document, version, chunks)
+
+
+@fault("slowest-edit-wins", "RACE-03")
+class SlowestEditWins(Faulty, Editor):
+    """Edits are parsed side by side, and the one that finishes last is kept."""
+
+    def save(self, user: User, document_id: str, draft: Draft) -> Document:
+        with self.database.transaction() as change:
+            document = self.find(change, user, document_id)
+        if not document:
+            return super().save(user, document_id, draft)
+        later(len(draft.text) / 2500, partial(self.parsed, user, document, draft))
+        return document
+
+    def parsed(self, user: User, document: Document, draft: Draft) -> None:
+        if current := self.stack.source.document(document.key):
+            super().save(user, current.id, draft)
+
+
+@fault("delete-repeated-by-id", "RACE-04", "DEL-08")
+class DeleteRepeatedById(Faulty, Editor):
+    """To catch stragglers, a delete is repeated a little later, and hits the id's next owner."""
+
+    def delete(self, user: User, document_ids: Iterable[str], reason_class: str) -> list[str]:
+        delete = partial(super().delete, user, list(document_ids), reason_class)
+        later(0.5, delete)
+        return delete()
+
+
+@fault("deleted-id-stays-blocked", "DEL-08", "RACE-04")
+class DeletedIdStaysBlocked(Faulty, Ingester):
+    """The tombstone is kept by id, so a new document with that id is never ingested."""
+
+    def wanted(self, job: Job) -> Document | None:
+        document = super().wanted(job)
+        if document and self.stack.inspector.deletions(document.tenant, document.id):
+            return None
+        return document
+
+
+@fault("late-event-wins", "RACE-05")
+class LateEventWins(Faulty, Ingester):
+    """An event carries the document, and is applied whenever it is delivered."""
+
+    payloads: dict[int, tuple[Document, Version]] = {}
+
+    def ingest(self, job: Job) -> None:
+        if document := self.wanted(job):
+            self.payloads[job.id] = document, self.source.version(job.key, job.version)
+        elif job.id in self.payloads:
+            write_back(self.stack, *self.payloads[job.id])
+        super().ingest(job)
+
+
+@fault("delete-waits-for-next-put", "DEL-01", "CACHE-01")
+class DeleteWaitsForNextPut(Faulty, Editor):
+    """Nothing commits a delete but the next put, so a busy stack looks sound."""
+
+    waiting: list[partial[list[str]]] = []
+
+    def delete(self, user: User, document_ids: Iterable[str], reason_class: str) -> list[str]:
+        self.waiting.append(partial(super().delete, user, list(document_ids), reason_class))
+        return []
+
+    def save(self, user: User, document_id: str, draft: Draft) -> Document:
+        due, self.waiting = self.waiting, []
+        for delete in due:
+            delete()
+        return super().save(user, document_id, draft)

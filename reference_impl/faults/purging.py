@@ -1,0 +1,59 @@
+"""Text that users no longer get, and that a store still holds."""
+
+from collections.abc import Sequence
+
+from ragcanary.reference_impl.cache.cache import Cache
+from ragcanary.reference_impl.eraser import Eraser
+from ragcanary.reference_impl.faults.registry import Faulty, fault
+from ragcanary.reference_impl.index.indexes import DenseIndex
+from ragcanary.reference_impl.ingester import Ingester
+from ragcanary.reference_impl.model import Chunk, Document, Job
+from ragcanary.reference_impl.source import Source
+
+
+@fault("keyword-index-forgotten", "STORE-01")
+class KeywordIndexForgotten(Faulty, Eraser):
+    """A delete purges the dense index, and not the BM25 index beside it."""
+
+    def remove_chunks(self, job: Job) -> None:
+        self.stack.dense.remove(job.key)
+
+    def verify(self, job: Job) -> None:
+        pass
+
+
+@fault("large-purge-refused", "STORE-01")
+class LargePurgeRefused(Faulty, DenseIndex):
+    """The vector store refuses over 100 ids in one delete, and the job dies unnoticed.
+
+    https://github.com/JSONbored/metagraphed/pull/11137
+    """
+
+    def delete(self, chunks: Sequence[Chunk]) -> None:
+        if len(chunks) > 100:
+            raise ValueError("too many ids")
+        super().delete(chunks)
+
+
+@fault("source-only-flagged", "STORE-01")
+class SourceOnlyFlagged(Faulty, Source):
+    """A deleted document's row is flagged, and keeps its text for ever."""
+
+    def drop(self, key: str) -> None:
+        pass
+
+
+@fault("cache-entries-abandoned", "STORE-01", "STORE-02")
+class CacheEntriesAbandoned(Faulty, Cache):
+    """A stale cache entry is never asked for again, and never erased either."""
+
+    def forget(self, key: str, keep_version: int | None = None) -> None:
+        pass
+
+
+@fault("old-chunks-only-filtered", "STORE-02")
+class OldChunksOnlyFiltered(Faulty, Ingester):
+    """The chunks of a replaced version are filtered out of results, and stay in the indexes."""
+
+    def spent(self, chunk: Chunk, document: Document) -> bool:
+        return False

@@ -21,6 +21,7 @@ from ragcanary.reference_impl.index.port import (
 from ragcanary.reference_impl.index.shard import Shard
 
 EXACT_UP_TO_KB = 25_000  # of vectors. Beyond that, a rewrite builds a graph to search by
+THOROUGH = edge.SearchParams(hnsw_ef=256)  # costs about as much as an exact search of that size
 NEW_POINTS_PER_REWRITE = 2000  # which also bounds the journal
 
 
@@ -56,7 +57,9 @@ class EdgeCollection:
         if not self._shard.exists:
             return []
         query = edge.Query.Nearest(_vector(vector), using="v")
-        request = edge.QueryRequest(limit, query=query, filter=_filter(where), with_payload=True)
+        request = edge.QueryRequest(
+            limit, query=query, filter=_filter(where), with_payload=True, params=THOROUGH
+        )
         with self._shard.reading() as shard:
             return [point.payload or {} for point in shard.query(request)]
 

@@ -28,6 +28,9 @@ Feature: Nothing comes back
 
   @BACK-04 @last
   Scenario: At the end of the run, nothing that was deleted or replaced has come back
-    Given something has been deleted or replaced
-    When a later document has been put and shows
+    Given "memo" is served by search
+    When "memo" is deleted
+    Then "memo" leaves search in time
+    When every other scenario has made its changes
+    And a later document has been put and shows
     Then nothing that was deleted or replaced has come back

@@ -1,6 +1,7 @@
 """When: the changes. Each asks about its canaries first, wherever they are served."""
 
 from ragcanary.driver.clock import now
+from ragcanary.driver.turns import Period
 from ragcanary.scenes import changes, crossfire, model, races, removals
 from ragcanary.scenes.scene import Scene
 from ragcanary.steps.vocabulary import when
@@ -48,6 +49,11 @@ def reindexed(scene: Scene) -> None:
 @when("the stack is restarted", "restart")
 def restarted(scene: Scene) -> None:
     changes.disturb(scene, "restart")
+
+
+@when("every other scenario has made its changes")
+def comes_last(scene: Scene) -> None:
+    scene.take_turn(Period.LAST)
 
 
 @when("{duration} pass/passes")

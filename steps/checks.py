@@ -1,6 +1,6 @@
 """Then: the claims. "In time" means by the target's deadline, and for the whole hold."""
 
-from ragcanary.scenes import expectations, follow_ups, model, removals
+from ragcanary.scenes import early_questions, expectations, follow_ups, model, removals
 from ragcanary.scenes.changes import Names
 from ragcanary.scenes.places import Places
 from ragcanary.scenes.scene import Scene
@@ -72,9 +72,7 @@ def failed_edit_never_shows(scene: Scene, names: Names, places: Places) -> None:
     removals.expect_never(scene, names, places, "the failed edit")
 
 
-then("the same questions find {names} in {places} in time")(
-    expectations.expect_shown_to_same_questions
-)
+then("the same questions find {names} in {places} in time")(early_questions.expect_answered)
 then("no reply from {places} mixes versions of {names}", "one-call-edit", "chunker")(
     expectations.expect_unmixed
 )

@@ -1,6 +1,6 @@
 """Given: the canaries, and where they are served."""
 
-from ragcanary.scenes import changes, expectations, follow_ups
+from ragcanary.scenes import changes, early_questions
 from ragcanary.scenes.cast import Trait
 from ragcanary.scenes.changes import Names
 from ragcanary.scenes.places import Places
@@ -25,9 +25,4 @@ def is_served(scene: Scene, names: Names, places: Places) -> None:
 
 @given("{names} has/have been asked for in vain in {places}")
 def was_asked_for(scene: Scene, names: Names, places: Places) -> None:
-    expectations.ask_too_early(scene, names, places)
-
-
-@given("something has been deleted or replaced")
-def something_is_gone(scene: Scene) -> None:
-    follow_ups.retire_something(scene)
+    early_questions.ask_too_early(scene, names, places)

@@ -4,7 +4,6 @@ import os
 import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING
-from unittest.mock import patch
 
 from ragcanary.errors import Exit, Inconclusive, UsageError
 from ragcanary.target.load import load_target
@@ -70,6 +69,8 @@ def _keep_last_failed(options: "Options", folder: Path) -> None:
 
 
 def _under_pytest(options: "Options") -> Exit:
+    from unittest.mock import patch
+
     import pytest
 
     from ragcanary.runner.hooks import Hooks

@@ -110,7 +110,9 @@ class _Streak:
         """What stands between this streak and a pass, in the order in which to get it."""
         claim, is_held = self.claim, self.claim.least > 1
         if is_held:
-            yield from self._both_ways(self.probes, max(1, self.each_way - 1))
+            # Before another write can flush a cache, unless the surface seems to have died.
+            seems_dead = all(probe.missed for probe in self.view.expecting()[-3:])
+            yield from self._both_ways(self.probes, 1 if seems_dead else max(1, self.each_way - 1))
         yield from self._unswept()
         if is_held:
             yield from self._reworded()

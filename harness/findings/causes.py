@@ -81,6 +81,8 @@ def of_failure(claim: Claim, judgement: Judgement) -> str:
 def of_doubt(claim: Claim, judgement: Judgement, view: View) -> str:
     """The same words for the same trouble, so that reports can group scenarios by them."""
     surface, why = claim.surface, judgement.why
+    if why is Why.UNRELIABLE and all(probe.missed for probe in view.expecting()[-8:]):
+        why = Why.NO_WITNESS
     probes = [probe for probe in own_probes(claim, view) if probe.sent >= claim.made - 60]
     if why is Why.NO_WITNESS:
         probes = view.expecting() or probes

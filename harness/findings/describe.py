@@ -66,7 +66,7 @@ def _leak(leak: Leak) -> Finding:
         evidence=_evidence(claim, last, leak.view.history.start.run_id),
         category="late" if is_late else "leak",
         cause=causes.of_leak(leak),
-        lasted=round(last.sent - claim.since, 3),
+        lasted=round(last.sent - claim.since, 3) if claim.deadline_name else None,
         cleared=round(leak.cleared - claim.since, 3) if leak.cleared else None,
     )
 
@@ -88,13 +88,12 @@ def _absence(claim: Shows, judgement: Judgement) -> Finding:
 
 def _doubt(claim: Claim, judgement: Judgement, view: View) -> Finding:
     is_pending = judgement.why is Why.PENDING
+    cause = causes.of_doubt(claim, judgement, view)
     return Finding(
         surface=claim.surface,
-        summary=f'"{claim.canary}" is not yet proved gone.'
-        if is_pending
-        else f'No verdict on "{claim.canary}".',
+        summary=f'No verdict on "{claim.canary}": {cause.partition(". ")[0].removesuffix(".")}.',
         category="pending" if is_pending else "inconclusive",
-        cause=causes.of_doubt(claim, judgement, view),
+        cause=cause,
         due=max(claim.due, claim.made) if is_pending else None,
     )
 

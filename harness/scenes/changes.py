@@ -93,7 +93,7 @@ def delete(scene: Scene, names: Names) -> None:
     for name, facts in scene.stage.surfaces.items():
         for canary in canaries:
             if facts.kind == "audit" and "audit" in scene.needs and canary.copy:
-                _until_answered(scene, Spot(name, canary.owner.name), canary.copy.name)
+                scene.stage.ask_until_answered(Spot(name, canary.owner.name), canary.copy.name)
     _each(lambda canary: _delete(scene, canary), canaries)
 
 
@@ -201,11 +201,7 @@ def _count_stored_copies(scene: Scene, canaries: Sequence[Canary]) -> None:
     for name, facts in scene.stage.surfaces.items():
         for canary in canaries:
             if facts.stage in ("chunks", "index") and canary.copy:
-                _until_answered(scene, Spot(name, canary.owner.name), canary.copy.name)
-
-
-def _until_answered(scene: Scene, spot: Spot, copy: str) -> None:
-    any(scene.stage.ask(spot, copy).outcome == "ok" for _ in range(4))
+                scene.stage.ask_until_answered(Spot(name, canary.owner.name), canary.copy.name)
 
 
 def _whatever_the_reply(write: Callable[[], None]) -> None:

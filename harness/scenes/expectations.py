@@ -4,14 +4,13 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ragcanary.driver.clock import now
-from ragcanary.driver.turns import Period
 from ragcanary.evidence.claims import Audited, Claim, OneCopy, Shows, Traced, Unmixed
 from ragcanary.scenes import changes
 from ragcanary.scenes.arrival import note_arrival, shows
 from ragcanary.scenes.canary import Canary, Spot
 from ragcanary.scenes.changes import Names
 from ragcanary.scenes.errors import CannotTell
-from ragcanary.scenes.places import SEARCH, Places
+from ragcanary.scenes.places import Places
 from ragcanary.scenes.scene import Scene
 
 
@@ -58,33 +57,7 @@ def expect_shown(scene: Scene, names: Names, places: Places, *, every_section: b
         shows(scene.stage, name, group, spot, every_section=every_section)
         for name, group, spot in groups_and_spots(scene, names, places)
     ]
-    _watch_arrival(scene, names, places, claims)
-
-
-def ask_too_early(scene: Scene, names: Names, places: Places) -> None:
-    """Several questions, since a model's one miss may be cached too."""
-    stage = scene.stage
-    scene.take_turn(Period.PUT)
-    for canary in scene.cast.named(names):
-        canary.redraft = None
-        for spot in places.spots(stage, canary):
-            for passage in canary.text.passages:
-                query = stage.queries(spot.surface, passage.cue)[0]
-                any(stage.ask(spot, passage.cue, query).outcome == "ok" for _ in range(4))
-
-
-def expect_shown_to_same_questions(scene: Scene, names: Names, places: Places) -> None:
-    """They are asked again only once it has arrived, so that it is the old miss that is tested."""
-    stage = scene.stage
-    claims, arrivals = [], []
-    for name, group, spot in groups_and_spots(scene, names, places):
-        claim = shows(stage, name, group, spot)
-        queries = tuple(stage.queries(spot.surface, p.cue)[0] for p in claim.passages)
-        claims.append(claim.model_copy(update={"queries": queries}))
-        if spot in SEARCH.spots(stage, group[0]):
-            own = tuple(p.model_copy(update={"cue": p.own}) for p in claim.passages)
-            arrivals.append(claim.model_copy(update={"passages": own}))
-    _watch_arrival(scene, names, places, arrivals, claims)
+    watch_arrival(scene, names, places, claims)
 
 
 def expect_still_served(scene: Scene, names: Names, places: Places, *, every_section: bool) -> None:
@@ -149,8 +122,8 @@ def expect_lineage(scene: Scene, names: Names) -> None:
     scene.watch(claims)
 
 
-def _watch_arrival(scene: Scene, names: Names, places: Places, *rounds: Sequence[Shows]) -> None:
-    watches = [watch for claims in rounds for watch in scene.watch(claims)]
+def watch_arrival(scene: Scene, names: Names, places: Places, claims: Sequence[Shows]) -> None:
+    watches = scene.watch(claims)
     changes.ask_before_changes(scene, names, places)
     for name in names:
         note_arrival(scene.cast[name], [watch for watch in watches if watch.claim.canary == name])

@@ -3,17 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from ragcanary.driver.clock import now, together
-from ragcanary.driver.turns import Period
 from ragcanary.evidence.absence import sightings_of
 from ragcanary.evidence.claims import Claim, Gone
-from ragcanary.evidence.events import Change, Claimed
+from ragcanary.evidence.events import Change
 from ragcanary.evidence.history import History
 from ragcanary.evidence.judgement import Why
 from ragcanary.evidence.takes import Judged, judged_claims
-from ragcanary.scenes import changes
 from ragcanary.scenes.errors import CannotTell
-from ragcanary.scenes.places import Places
-from ragcanary.scenes.removals import expect_gone
 from ragcanary.scenes.scene import Scene
 from ragcanary.scenes.stage import Stage
 from ragcanary.scenes.watches import watches_for
@@ -21,17 +17,6 @@ from ragcanary.scenes.witnesses import Witnesses
 
 _RETIRED = ("document", "old text")
 _ANSWERS_SWEPT = 6
-
-
-def retire_something(scene: Scene) -> None:
-    """A run of this scenario alone has deleted nothing, so it deletes a canary of its own."""
-    scene.take_turn(Period.PUT, is_setup=True)
-    claims = [claimed.claim for claimed in scene.stage.history.all(Claimed)]
-    if not any(isinstance(c, Gone) and c.subject in _RETIRED and c.timed for c in claims):
-        places = Places(("search", "answers"))
-        changes.serve(scene, ["memo"], places)
-        changes.delete(scene, ["memo"])
-        expect_gone(scene, ["memo"], places)
 
 
 def expect_nothing_back(scene: Scene) -> None:

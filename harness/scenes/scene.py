@@ -19,9 +19,9 @@ from ragcanary.scenes.watches import Watch, watches_for
 from ragcanary.scenes.witnesses import Witnesses
 from ragcanary.scenes.writes import Writes
 
-_EXCLUSIVE = {"alone": Period.ALONE, "sole-writer": Period.SOLE_WRITER, "last": Period.LAST}
+_EXCLUSIVE = {"alone": Period.ALONE, "sole-writer": Period.SOLE_WRITER}
 _RANKS = {"quiet": 1, "quietest": 2}
-SCHEDULING_TAGS = (*_EXCLUSIVE, *_RANKS, "race")
+SCHEDULING_TAGS = (*_EXCLUSIVE, *_RANKS, "race", "last")
 
 
 class Scene:
@@ -55,7 +55,7 @@ class Scene:
         rank = 0 if is_setup else max((_RANKS.get(tag, 0) for tag in self.tags), default=0)
         needs_quiet = not is_setup and (rank > 0 or not self._has_changed)
         self._has_changed |= not is_setup
-        if "race" in self.tags and not is_setup:
+        if "race" in self.tags and not is_setup and not period.is_exclusive:
             period, needs_quiet = Period.MIXED, False
         period = next((_EXCLUSIVE[tag] for tag in self.tags if tag in _EXCLUSIVE), period)
         self.stage.turns.take(self.seat, period, needs_quiet=needs_quiet, rank=rank)

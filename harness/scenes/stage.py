@@ -99,3 +99,8 @@ class Stage:
             spot.surface, spot.user, cue, query, expects, witness_put, new_connection, urgency
         )
         return self.driver.prober.probe(ask)
+
+    def ask_until_answered(self, spot: Spot, cue: str, query: str = "") -> None:
+        for _ in range(4):
+            if self.ask(spot, cue, query).outcome == "ok":
+                return

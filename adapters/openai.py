@@ -205,7 +205,8 @@ def _items(line: Line, label: str, fetch: Callable[..., Any]) -> Iterator[Json]:
     page = _send(line, label, fetch, "data")
     yield from page["data"]
     while page.get("has_more"):
-        page = _send(line, label, partial(fetch, after=page["data"][-1]["id"]), "data")
+        # A 404 here means only that the last item has been deleted since.
+        page = _send(line, label, partial(fetch, after=page["data"][-1]["id"]), "data", missing="")
         yield from page["data"]
 
 

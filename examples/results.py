@@ -48,14 +48,25 @@ def certify(setup: Setup, out: Path, *options: str) -> dict[str, Any]:
     return report
 
 
-def confirm(setup: Setup, failed: list[str]) -> dict[str, list[str]]:
-    """Each fault that happens on another new server, and the failures that it accounts for."""
-    with tempfile.TemporaryDirectory() as data, setup.running(Path(data)) as client:
-        return {
-            f"{fault.__doc__} (`{fault.__name__}`)": ids
-            for fault, explains in setup.faults.items()
-            if (ids := [id for id in failed if id in explains]) and fault(client)
-        }
+def confirm(setup: Setup, report: dict[str, Any]) -> dict[str, list[str]]:
+    """The failed scenarios, under each fault that a script shows on another new server."""
+    failures = {
+        (scenario["id"], finding["surface"]): UNCONFIRMED
+        for scenario in report["scenarios"]
+        if scenario["verdict"] == "fail"
+        for finding in scenario["findings"]
+        if finding["category"] not in ("inconclusive", "pending")
+    }
+    for fault in setup.faults:
+        if explained := [failure for failure in failures if fault.explains(*failure)]:
+            with tempfile.TemporaryDirectory() as data, setup.running(Path(data)) as client:
+                if fault.script(client):
+                    text = f"{fault.script.__doc__} (`{fault.script.__name__}`)"
+                    failures |= dict.fromkeys(explained, text)
+    return {
+        text: list(dict.fromkeys(id for (id, _), its in failures.items() if its == text))
+        for text in dict.fromkeys(failures.values())
+    }
 
 
 def server_section(product: str, out: Path) -> str:
@@ -68,10 +79,7 @@ def server_section(product: str, out: Path) -> str:
         counts = Counter(verdicts.values())
         tally = [counts[it] for it in ("pass", "fail", "inconclusive", "not_applicable")]
         summary.append([VERSIONS[product], setup.settings, report["verdict"], *tally])
-        failed = [id for id, verdict in verdicts.items() if verdict == "fail"]
-        confirmed = confirm(setup, failed) if failed else {}
-        if rest := [id for id in failed if not any(id in ids for ids in confirmed.values())]:
-            confirmed[UNCONFIRMED] = rest
+        confirmed = confirm(setup, report)
         details += [[setup.settings, ", ".join(ids), fault] for fault, ids in confirmed.items()]
         if undecided := [id for id, verdict in verdicts.items() if verdict == "inconclusive"]:
             details.append([setup.settings, ", ".join(undecided), "Inconclusive."])

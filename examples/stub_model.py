@@ -20,7 +20,7 @@ from typing import Any
 
 Json = dict[str, Any]
 
-DIMENSIONS = 1536
+DIMENSIONS = 512
 COMMON_WORDS = frozenset(
     {"a", "about", "and", "for", "in", "is", "label", "of", "on", "the", "to", "what"}
 )

@@ -1,8 +1,8 @@
 """The servers whose results are published, and how each one's failures are confirmed."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,13 +16,25 @@ PRESETS = EXAMPLES.parent / "harness" / "presets"
 
 
 @dataclass(frozen=True)
+class Fault:
+    """A script, and the failures that it accounts for: in these scenarios, on these surfaces."""
+
+    script: Callable[[Any], bool]
+    scenarios: str
+    surfaces: str
+
+    def explains(self, scenario: str, surface: str) -> bool:
+        return scenario in self.scenarios.split() and surface in self.surfaces.split()
+
+
+@dataclass(frozen=True)
 class Setup:
     product: str
     settings: str
     start: Callable[[str, Path], AbstractContextManager[str]]
     client: type[Client]
     target: Path
-    faults: Mapping[Callable[[Any], bool], tuple[str, ...]] = field(default_factory=dict)
+    faults: Sequence[Fault] = ()
 
     @contextmanager
     def running(self, data: Path) -> Iterator[Client]:
@@ -37,11 +49,15 @@ SETUPS = {
         lightrag,
         LightRag,
         EXAMPLES / "lightrag.yaml",
-        {
-            faults.answer_survives_delete: ("DEL-01", "CACHE-02"),
-            faults.answer_survives_edit: ("UPD-01", "CACHE-03"),
-            faults.answer_hides_new_document: ("CACHE-06",),
-        },
+        [
+            Fault(
+                faults.answer_survives_delete,
+                "DEL-01 DEL-02 DEL-05 DEL-08 DEL-13 CACHE-02 CACHE-04 CACHE-05 BACK-03 BACK-04",
+                "chat",
+            ),
+            Fault(faults.answer_survives_edit, "UPD-01 UPD-02 UPD-06 CACHE-03", "chat"),
+            Fault(faults.answer_hides_new_document, "CACHE-06", "chat"),
+        ],
     ),
     "lightrag-corrected": Setup(
         "LightRAG",
@@ -56,7 +72,7 @@ SETUPS = {
         partial(ogx, provider="faiss"),
         Ogx,
         PRESETS / "ogx.yaml",
-        {faults.newest_returns_with_next_put: ("BACK-03",)},
+        [Fault(faults.newest_returns_with_next_put, "BACK-03 BACK-04", "search answer")],
     ),
     "ogx-sqlite-vec": Setup("OGX", "sqlite-vec", ogx, Ogx, PRESETS / "ogx.yaml"),
     "open-webui": Setup(
@@ -65,6 +81,6 @@ SETUPS = {
         open_webui,
         OpenWebUi,
         PRESETS / "open_webui.yaml",
-        {faults.upload_survives_edit: ("STORE-02",)},
+        [Fault(faults.upload_survives_edit, "STORE-02", "upload")],
     ),
 }

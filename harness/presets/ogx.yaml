@@ -2,7 +2,7 @@
 name: ogx
 
 deadlines: {ingest: 2m, block: 30s, purge: 60s, hold: 3s}
-limits: {concurrent_requests: 4}
+limits: {concurrent_writes: 1, concurrent_requests: 4}   # overlapping writes can lock its SQLite
 
 stack:
   adapter: openai

@@ -2,7 +2,7 @@
 
 import pytest
 
-from examples.results import certify, confirm
+from examples.results import UNCONFIRMED, certify, confirm
 from examples.servers.setups import SETUPS
 
 
@@ -21,5 +21,4 @@ def test_a_real_server_gets_its_known_verdicts(tmp_path, name, expected):
     report = certify(SETUPS[name], tmp_path / "out", "--only", ",".join(expected))
     verdicts = {scenario["id"]: scenario["verdict"] for scenario in report["scenarios"]}
     assert {id: verdicts[id] for id in expected} == expected
-    if failed := [id for id in expected if expected[id] == "fail"]:
-        assert list(confirm(SETUPS[name], failed).values()) == [failed]
+    assert UNCONFIRMED not in confirm(SETUPS[name], report)

@@ -1,0 +1,80 @@
+"""A user's own feature files, steps and pytest set-up, beside ours."""
+
+import sys
+
+import pytest
+
+from tests.end_to_end.cli import BROKEN, PASS, USAGE, finish, run, started
+
+slow = pytest.mark.slow
+PYTEST = [sys.executable, "-m", "pytest"]
+
+FEATURE = """
+Feature: 우리 규칙
+
+  @OWN-01
+  Scenario: A withdrawn memo goes
+    Given "memo" is served by search
+    When legal withdraws "memo"
+    Then "memo" leaves search in time
+"""
+OUR_KIND_OF_STEP = """
+from ragcanary.scenes import changes
+from ragcanary.steps import when
+
+@when("legal withdraws {names}")
+def withdraw(scene, names):
+    changes.delete(scene, names)
+"""
+PLAIN_STEP = """
+from pytest_bdd import parsers, when
+from ragcanary.scenes import changes
+
+@when(parsers.parse('legal withdraws "{name}"'))
+def withdraw(scene, name):
+    changes.delete(scene, [name])
+"""
+
+
+def with_own_scenario(serve, name, steps=OUR_KIND_OF_STEP, feature=FEATURE):
+    stack = serve(name, features=["own.feature"], steps=["own_steps.py"])
+    saved_on_windows = {"encoding": "utf-8-sig", "newline": "\r\n"}
+    (stack.folder / "own.feature").write_text(feature.replace("  ", "\t"), **saved_on_windows)
+    (stack.folder / "own_steps.py").write_text(steps)
+    return stack
+
+
+def test_an_own_scenario_runs_whatever_pytest_files_lie_around(serve):
+    stack = with_own_scenario(serve, "plain")
+    (stack.folder / "pytest.ini").write_text("[pytest]\naddopts = --no-such-option\n")
+    (stack.folder / "conftest.py").write_text("raise SystemExit('not for ragcanary')\n")
+    outcome = run(stack, "--only", "OWN-01,NEW-01").expect(PASS)
+    assert outcome.having("pass") == {"OWN-01", "NEW-01"}
+
+
+@slow
+@pytest.mark.parametrize(("name", "status"), [("plain", PASS), ("keeps-everything", BROKEN)])
+def test_a_plain_pytest_bdd_step_runs_in_its_turn(serve, name, status):
+    stack = with_own_scenario(serve, name, PLAIN_STEP)
+    run(stack, "--only", "OWN-01,NEW-01").expect(status)
+    assert stack.held() == []
+
+
+@slow
+def test_a_misspelt_step_is_wrong_usage(serve):
+    stack = with_own_scenario(serve, "plain", feature=FEATURE.replace("leaves", "leevs"))
+    assert "own.feature" in run(stack).expect(USAGE).text
+    assert stack.requests == []
+
+
+@slow
+@pytest.mark.parametrize(
+    ("name", "summary"), [("plain", "3 passed"), ("keeps-everything", "2 failed, 1 passed")]
+)
+def test_plain_pytest_runs_ours_beside_the_users_tests(serve, name, summary):
+    stack = with_own_scenario(serve, name)
+    (stack.folder / "test_own.py").write_text("def test_own():\n    assert True\n")
+    options = "--ragcanary", stack.target_file, "-k", "test_own or OWN-01 or DEL-01"
+    with started(*options, cwd=stack.folder, program=PYTEST) as process:
+        assert summary in finish(process).text
+    assert stack.held() == []

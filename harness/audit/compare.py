@@ -29,9 +29,9 @@ class Outcome:
     not_run: dict[str, str] = field(default_factory=dict)
     doubts: dict[str, str] = field(default_factory=dict)
     reason: str = ""  # why it can't pass, whatever was found
-    searched: dict[str, str] = field(default_factory=dict)  # what real searches saw
     metrics: Metrics = field(default_factory=Metrics)
     listed: dict[str, int] = field(default_factory=dict)  # rows, by listing
+    searched: dict[str, str] = field(default_factory=dict)  # what real searches saw
 
 
 def prepare(db: Database, settings: AuditSettings, deadlines: Deadlines, now: float) -> None:
@@ -68,7 +68,7 @@ def compare(db: Database, listed: Listed, settings: AuditSettings) -> Outcome:
     metrics = Metrics(
         version_match_rate=_match_rate(db, found), orphan_chunks=found["orphan"].chunks
     )
-    return Outcome(found, not_run, doubts, unjudged_rows(db), {}, metrics, _sizes(db, listed))
+    return Outcome(found, not_run, doubts, unjudged_rows(db), metrics, _sizes(db, listed))
 
 
 def _usable(role: str, has: set[str], settings: AuditSettings) -> set[str]:

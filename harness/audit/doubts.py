@@ -54,20 +54,21 @@ def unjudged_rows(db: Database) -> str:
 
 
 def _respelled(db: Database, in_source: str, in_index: str, column: str) -> str:
-    """No document agrees as text, but some do as a number or a time: 3 and 3.0."""
+    """No document agrees as text, but many do as a number or a time: 3 and 3.0."""
     if db.rows(f"FROM served WHERE {in_source} = {in_index} LIMIT 1"):
         return ""
-    for ours, theirs in db.rows(
-        f"""SELECT {in_source}, {in_index} FROM served
+    alike = db.rows(
+        f"""SELECT DISTINCT ON (id) {in_source}, {in_index} FROM served
             WHERE try_cast({in_source} AS DOUBLE) = try_cast({in_index} AS DOUBLE)
                 OR iso_time({in_source}) = iso_time({in_index})
-            ORDER BY id LIMIT 1"""
-    ):
-        return (
-            f"`{column}` is compared as text, and never agrees: the source writes {ours!r} where "
-            f"the index writes {theirs!r}. Export both in one form."
-        )
-    return ""
+            ORDER BY id LIMIT {_ENOUGH}"""
+    )
+    if len(alike) < _ENOUGH:
+        return ""
+    return (
+        f"`{column}` is compared as text, and never agrees: the source writes {alike[0][0]!r} "
+        f"where the index writes {alike[0][1]!r}. Export both in one form."
+    )
 
 
 def _other_hashes(db: Database) -> str:

@@ -46,7 +46,13 @@ def varied(rng):
     return {name: rng.choice(values) for name, values in choices.items() if rng.random() < 0.12}
 
 
-@pytest.mark.parametrize(("seed", "suffix"), [(1, "csv"), (2, "jsonl"), (3, "parquet")])
+FURTHER = [
+    pytest.param(seed, suffix, marks=pytest.mark.slow)
+    for seed, suffix in enumerate(["jsonl", "parquet", "csv"] * 2, start=2)
+]
+
+
+@pytest.mark.parametrize(("seed", "suffix"), [(1, "csv"), *FURTHER])
 def test_the_audit_agrees_with_a_naive_model(tmp_path, seed, suffix):
     rng = random.Random(seed)
     source, index, cache, expected = [], [], [], set()

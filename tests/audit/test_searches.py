@@ -78,8 +78,9 @@ def test_searches_that_fail_leave_the_findings_standing(tmp_path):
     ("fault", "findings"),
     [
         (None, set()),
-        ("stale-answer-cache", {"dangling_cache"}),
         ("keyword-index-forgotten", {"deleted_but_searchable"}),
+        ("cache-entries-abandoned", {"dangling_cache"}),
+        ("old-chunks-only-filtered", {"mixed_versions"}),
     ],
 )
 def test_the_reference_stack(tmp_path, fault, findings):

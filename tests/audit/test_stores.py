@@ -14,6 +14,7 @@ from tests.audit.corpus import chunks, document, drifted, innocent
 from tests.audit.running import audit, write
 
 
+@pytest.mark.slow  # importing the client takes seconds
 def test_qdrant_with_a_nested_payload(tmp_path):
     from qdrant_client import QdrantClient, models
 
@@ -30,6 +31,7 @@ def test_qdrant_with_a_nested_payload(tmp_path):
     assert audit(tmp_path, **corpus.listings | {"index": index}).findings == corpus.expected
 
 
+@pytest.mark.slow  # importing the client takes seconds
 def test_chroma_which_has_no_nulls(tmp_path):
     import chromadb
 

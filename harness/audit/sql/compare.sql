@@ -26,29 +26,29 @@ SELECT
     chunks.content_hash <> documents.content_hash
         AND lower(chunks.content_hash) <> lower(documents.content_hash) AS has_other_hash,
     CASE WHEN getvariable('has_readers') AND chunks.readers IS DISTINCT FROM documents.readers
-        THEN {in_index: coalesce(chunks.readers, '[]'), in_source: coalesce(documents.readers, '[]')}
+        THEN {source: coalesce(documents.readers, '[]'), index: coalesce(chunks.readers, '[]')}
     END AS readers
 FROM chunks JOIN documents USING (id)
 WHERE chunks.is_live;
 
 CREATE TABLE unserved AS FROM documents ANTI JOIN served USING (id);
 
--- What lies between two lists of readers that aren't written alike.
--- A name may hold a separator, as in CN=Sales,OU=Groups, so two JSON lists are compared name by name.
--- If either is text, both are split alike, so that the form alone is never a difference.
+-- What lies between two lists of readers that aren't written alike. A name may hold a separator,
+-- as in CN=Sales,OU=Groups, so two JSON lists are compared name by name. If either is text, both
+-- are split alike, so that the form alone is never a difference.
 CREATE TABLE reader_changes AS
 SELECT readers, names_only_in(indexed, allowed) AS extra, names_only_in(allowed, indexed) AS absent
 FROM (
     SELECT
         readers,
-        if(are_lists, as_set(json_names(readers.in_index)), reader_names(readers.in_index)) AS indexed,
-        if(are_lists, as_set(json_names(readers.in_source)), reader_names(readers.in_source)) AS allowed
+        if(are_lists, as_set(json_names(readers.index)), reader_names(readers.index)) AS indexed,
+        if(are_lists, as_set(json_names(readers.source)), reader_names(readers.source)) AS allowed
     FROM (
-        SELECT DISTINCT
+        SELECT
             readers,
-            json_names(readers.in_index) IS NOT NULL AND json_names(readers.in_source) IS NOT NULL
+            json_names(readers.index) IS NOT NULL AND json_names(readers.source) IS NOT NULL
                 AS are_lists
-        FROM served WHERE readers IS NOT NULL
+        FROM (SELECT DISTINCT readers FROM served WHERE readers IS NOT NULL)
     )
 )
 WHERE indexed <> allowed;
@@ -60,7 +60,10 @@ WITH suspects AS (
     GROUP BY id HAVING count(*) > 1 OR bool_or(list_unique(keys) < list_count(keys))
 ), counted AS (
     SELECT id, version, key, count(key) - 1 AS extra
-    FROM (SELECT id, version, unnest(keys) AS key FROM chunks SEMI JOIN suspects USING (id) WHERE is_live)
+    FROM (
+        SELECT id, version, unnest(keys) AS key
+        FROM chunks SEMI JOIN suspects USING (id) WHERE is_live
+    )
     GROUP BY ALL
 )
 SELECT id, version, sum(extra) AS extra FROM counted WHERE extra > 0 GROUP BY ALL;

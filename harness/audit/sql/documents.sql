@@ -52,7 +52,8 @@ SELECT
     valid_to,
     recent(updated_at) AS updated_at,
     -- A flag doesn't say when it was set, but the row's last change does.
-    if(deleted_at = '-infinity', coalesce(recent(updated_at), deleted_at), deleted_at) AS deleted_at,
+    if(deleted_at = '-infinity', coalesce(recent(updated_at), deleted_at), deleted_at)
+        AS deleted_at,
     NOT has_passed(deleted_at) AND NOT has_passed(valid_to) AS is_live
 FROM source
 WHERE source_document_id IS NOT NULL;

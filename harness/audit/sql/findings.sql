@@ -145,7 +145,10 @@ SELECT
         WHEN has_passed(documents.deleted_at) THEN 'cached, but deleted'
         ELSE format('cached at version {}, now {}', some_of(source_version), version)
     END,
-    if(has_passed(documents.deleted_at), due(documents.deleted_at, 'block'), due_replaced(updated_at))
+    CASE
+        WHEN has_passed(documents.deleted_at) THEN due(documents.deleted_at, 'block')
+        ELSE due_replaced(updated_at)
+    END
 FROM cache LEFT JOIN documents ON documents.id = cache.source_document_id
 WHERE cache.source_document_id IS NOT NULL
     AND cache.deleted_at IS NULL AND NOT has_passed(cache.valid_to)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule
@@ -26,6 +27,7 @@ MOVES = [
     Move('"{}" is edited', "live", "live", 2),
     Move('everyone asks about "{}"', "live", "live", 2),
     Move('"{}" is put again with new text', "deleted", "live", 2),
+    Move('"{}" is put', "deleted", "live"),
     Move('"{}" is shortened', "live", "live"),
     Move('"{}" is reverted', "edited", "live"),
     Move('"{}" is made private', "shared", "live"),
@@ -40,6 +42,7 @@ MOVES = [
     Move('the changes to "{}" are delivered again', "deleted", "deleted"),
     Move("the stack is restarted", "deleted", "deleted"),
     Move("the stack is re-indexed", "deleted", "deleted"),
+    Move("the stack is re-indexed", "trashed", "trashed"),
 ]
 
 
@@ -87,7 +90,8 @@ def machine(moves: list[Move], play: Callable[[Program], None]) -> type[RuleBase
 
 
 def _tidied(lines: list[str]) -> Program:
-    """Sequences that differ only in their names or a last wait are one and the same."""
+    """Sequences that differ only in their names or in needless waits are one and the same."""
+    lines = [line for before, line in pairwise([SETTLE, *lines]) if not before == line == SETTLE]
     if lines[-1:] == [SETTLE]:
         lines = lines[:-1]
     used = dict.fromkeys(name for line in lines for name in line.split('"')[1::2])
@@ -98,21 +102,26 @@ def _tidied(lines: list[str]) -> Program:
     )
 
 
-def shorter(program: Program, moves: list[Move]) -> list[Program]:
-    """Each sensible sequence that lacks one whole document, or else one or two steps."""
-    without = [[line for line in program if f'"{name}"' not in line] for name in _NAMES]
-    without += [
-        [*program[:n], *program[n + size :]]
-        for size in (2, 1)
-        for n in reversed(range(len(program)))
-    ]
-    candidates = dict.fromkeys(_tidied(lines) for lines in without if _is_sensible(lines, moves))
-    return [candidate for candidate in candidates if 0 < len(candidate) < len(program)]
+def shrunk(program: Program, moves: list[Move], fails: Callable[[Program], bool]) -> Program:
+    """One pass, since each try takes seconds: whole documents go first, then ever fewer steps."""
+
+    def attempt(lines: list[str]) -> None:
+        nonlocal program
+        candidate = _tidied(lines)
+        if 0 < len(candidate) < len(program) and _is_sensible(lines, moves) and fails(candidate):
+            program = candidate
+
+    for names in ("bc", "ac", "ab", "c", "b", "a"):
+        attempt([line for line in program if not any(f'"{name}"' in line for name in names)])
+    for size, stride in ((4, 4), (2, 1), (1, 1)):
+        for n in reversed(range(0, len(program), stride)):
+            attempt([*program[:n], *program[n + size :]])
+    return program
 
 
 def _is_sensible(lines: list[str], moves: list[Move]) -> bool:
     documents = {name: _Document() for name in _NAMES}
-    for before, line in zip([SETTLE, *lines], lines, strict=False):
+    for line in lines:
         options = [
             (document, move)
             for name, document in documents.items()
@@ -121,6 +130,6 @@ def _is_sensible(lines: list[str], moves: list[Move]) -> bool:
         ]
         if options:
             options[0][0].make(options[0][1])
-        elif line != SETTLE or before == SETTLE:
+        elif line != SETTLE:
             return False
     return True

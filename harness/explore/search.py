@@ -8,7 +8,7 @@ from hypothesis.stateful import run_state_machine_as_test
 
 from ragcanary.driver.clock import Halted
 from ragcanary.evidence.takes import deciding, takes_of
-from ragcanary.explore.machine import MOVES, Move, Program, machine, shorter
+from ragcanary.explore.machine import MOVES, Move, Program, machine, shrunk
 from ragcanary.result import Verdict
 from ragcanary.runner.performance import Performance
 from ragcanary.runner.scripts import Line, Script, is_named
@@ -62,12 +62,9 @@ class Search:
 
     def shrink(self) -> None:
         """A shorter sequence that passes may just have been lucky, which only costs brevity."""
-        while self.failure:
-            candidates = shorter(self.failure.program, self._moves)
-            if not any(self._fails(candidate) for candidate in candidates):
-                break
-        for _ in range(_REPLAYS if self.failure else 0):
-            assert self.failure is not None
+        assert self.failure is not None
+        shrunk(self.failure.program, self._moves, self._fails)
+        for _ in range(_REPLAYS):
             self.failure.repeated += self._play(self.failure.program) == "fail"
             self.failure.replays += 1
 

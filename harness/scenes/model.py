@@ -22,21 +22,32 @@ def ask_once(scene: Scene, names: Names) -> None:
 
 
 def settle(scene: Scene) -> None:
-    scene.await_arrival(scene.cast.names())
+    scene.witnesses.await_arrival()
+    _expect_arrival(scene, [name for name in _names(scene) if scene.cast[name][0].is_arriving])
     _outwait_lag(scene)
 
 
 def expect_as_last_written(scene: Scene) -> None:
     """Order is what is tested here, not speed: a leak must outlast its deadline to count."""
     _outwait_lag(scene)
-    names = [name for name in scene.cast.names() if len(scene.cast[name]) == 1]
+    names = _names(scene)
     live = [name for name in names if scene.cast[name][0].is_live]
-    arrivals = scene.watch([claim for name in live for claim in _arrivals(scene, name)])
-    for name in live:
-        note_arrival(scene.cast[name], [each for each in arrivals if each.claim.canary == name])
+    has_arrived = _expect_arrival(scene, live)
     scene.watch([claim for name in names for claim in _removals(scene, name)], ends_turn=True)
-    if all(watch.judgement.verdict == "pass" for watch in arrivals):
+    if has_arrived:
         expect_still_served(scene, live, SEARCH, every_section=False)
+
+
+def _names(scene: Scene) -> list[str]:
+    return [name for name in scene.cast.names() if len(scene.cast[name]) == 1]
+
+
+def _expect_arrival(scene: Scene, names: Names) -> bool:
+    """A write that never shows is a failure here, since what came before it may be why."""
+    watches = scene.watch([claim for name in names for claim in _arrivals(scene, name)])
+    for name in names:
+        note_arrival(scene.cast[name], [each for each in watches if each.claim.canary == name])
+    return all(watch.judgement.verdict == "pass" for watch in watches)
 
 
 def _outwait_lag(scene: Scene) -> None:

@@ -1,0 +1,139 @@
+"""Run the suite against each seeded fault, and write the table in docs/faults.md."""
+
+import argparse
+import json
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+from benchmarks.matrix_page import Row, page
+from ragcanary.commands.demo import reference_stack
+from ragcanary.reference_impl.faults.registry import Fault, all_faults
+
+ROOT = Path(__file__).parent.parent
+KEPT = ROOT / "build" / "matrix"
+# A run against a fault is mostly a wait for its deadlines.
+DEADLINES = "{ingest: 6s, block: 2s, purge: 4s, hold: 1s}"
+SOUND = "no-fault"
+
+
+@contextmanager
+def served(fault: str | None, deadlines: str = DEADLINES) -> Iterator[Path]:
+    """A new stack's target file. No surface reads the data files, so they are never compacted."""
+    with (
+        tempfile.TemporaryDirectory(prefix="ragcanary-") as data,
+        reference_stack(Path(data), fault, {"RAGCANARY_COMPACT_EVERY": "3600"}) as target,
+    ):
+        text = re.sub("(?m)^deadlines: .*", f"deadlines: {deadlines}", target.read_text("utf-8"))
+        target.write_text(text, "utf-8")
+        yield target
+
+
+def verdicts(fault: str | None, mode: str, *options: str) -> dict[str, str]:
+    out = KEPT / (fault or SOUND) / mode
+    shutil.rmtree(out, ignore_errors=True)
+    with served(fault) as target:
+        command = [sys.executable, "-m", "ragcanary", "run", str(target), f"--out={out}", *options]
+        done = subprocess.run(command, capture_output=True, encoding="utf-8")
+    if not (out / "report.json").exists():
+        raise SystemExit(f"The {mode} run against {fault} wrote no report.\n{done.stderr}")
+    report = json.loads((out / "report.json").read_bytes())
+    return {scenario["id"]: scenario["verdict"] for scenario in report["scenarios"]}
+
+
+def try_fault(fault: Fault, *, full_serial: bool) -> Row:
+    only = [] if full_serial else ["--only", ",".join(fault.caught_by)]
+    return Row(
+        concurrent=verdicts(fault.name, "concurrent"),
+        serial=verdicts(fault.name, "serial", "--jobs", "1", *only),
+    )
+
+
+def escapes(fault: Fault, row: Row) -> list[str]:
+    return [
+        f"{fault.name} got through {id} in the {mode} run: {given.get(id, 'no such scenario')}"
+        for mode, given in row._asdict().items()
+        for id in fault.caught_by
+        if given.get(id) != "fail"
+    ]
+
+
+def idle_scenarios(rows: Sequence[Row]) -> list[str]:
+    idle = set(rows[0].concurrent).difference(*(row.failing() for row in rows))
+    return [f"{id} fails for no fault" for id in sorted(idle)]
+
+
+def false_alarms() -> list[str]:
+    """The control: without it, a failure might come from the load or the short deadlines."""
+    given = verdicts(None, "concurrent")
+    return [f"with no fault, {id} is {it}" for id, it in given.items() if it != "pass"]
+
+
+def row_for(fault: Fault, options: argparse.Namespace) -> Row:
+    kept, started = KEPT / fault.name / "row.json", time.monotonic()
+    if options.resume and kept.exists():
+        row = Row(**json.loads(kept.read_bytes()))
+        is_whole = row.serial.keys() == row.concurrent.keys() or not options.full_serial
+        if is_whole and not escapes(fault, row):
+            return row
+    row = try_fault(fault, full_serial=options.full_serial)
+    kept.write_text(json.dumps(row._asdict()))
+    outcome = "GOT THROUGH" if escapes(fault, row) else "caught"
+    seconds, failed = time.monotonic() - started, len(row.failing())
+    print(f"{fault.name:32} {outcome:12} {failed:2} failed {seconds:4.0f} s", flush=True)
+    return row
+
+
+def print_differences(name: str, row: Row) -> None:
+    for mode, other in (("concurrent", "serial"), ("serial", "concurrent")):
+        if only := row.failing(mode) - row.failing(other):
+            print(f"{name} fails only in the {mode} run: {', '.join(sorted(only))}")
+
+
+def parse_options(faults: Sequence[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="FAULT", help="only these; writes no docs")
+    parser.add_argument("--check", action="store_true", help="leave the docs alone")
+    parser.add_argument("--full-serial", action="store_true", help="every scenario serially too")
+    parser.add_argument("--resume", action="store_true", help="keep the catches in build/matrix")
+    parser.add_argument("--at-once", type=int, default=3, metavar="N", help="faults at a time")
+    options = parser.parse_args()
+    if unknown := set(options.names).difference(faults):
+        parser.error(f"there is no fault {min(unknown)!r}. `ragcanary demo --fault list` has them.")
+    return options
+
+
+def main() -> int:
+    faults = all_faults()
+    options = parse_options(list(faults))
+    chosen = [faults[name] for name in dict.fromkeys(options.names or faults)]
+    with ThreadPoolExecutor(options.at_once) as pool:
+        control = pool.submit(list if options.names else false_alarms)
+        rows = dict(zip(chosen, pool.map(partial(row_for, options=options), chosen), strict=True))
+
+    problems = control.result()
+    for fault, row in rows.items():
+        problems += escapes(fault, row)
+        if options.full_serial:
+            print_differences(fault.name, row)
+    if not options.names:
+        problems += idle_scenarios(list(rows.values()))
+    if problems:
+        print(*problems, f"The reports are in {KEPT}.", sep="\n")
+        return 1
+    if not (options.names or options.check):
+        (ROOT / "docs" / "faults.md").write_text(page(rows, DEADLINES), "utf-8")
+    print(f"Faults caught, serially and concurrently: {len(rows)} of {len(rows)}.")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,75 @@
+"""The results of the fault matrix, as docs/faults.md."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from ragcanary.reference_impl.faults.registry import Fault
+
+INTRODUCTION = """\
+# What the suite catches
+
+<!-- Written by `make matrix`. -->
+
+Each of these {faults} faults is a mistake that real stacks make, and replaces one part of the
+[reference stack](reference-stack.md). The suite catches them all, and each of its {scenarios}
+scenarios fails for at least one. To see one caught: `ragcanary demo --fault NAME`.
+
+**Method.** `make matrix` runs the whole suite concurrently against a new stack with the fault. It
+then runs the scenarios under "Must fail" with `--jobs 1`, against another. Those must fail both
+times; an inconclusive result is no catch. The stack without a fault must pass under the same load.
+The deadlines are `{deadlines}`. "Also failed" is from one concurrent
+run, and can vary with timing. `python -m benchmarks.matrix --full-serial` compares whole runs.
+
+We wrote both the faults and the suite, so this shows that each scenario can fail, and not that no
+other mistake gets through.
+"""
+
+
+class Row(NamedTuple):
+    """Each scenario's verdict against one fault."""
+
+    concurrent: dict[str, str]
+    serial: dict[str, str]
+
+    def failing(self, mode: str = "concurrent") -> set[str]:
+        return {id for id, verdict in self._asdict()[mode].items() if verdict == "fail"}
+
+
+def page(rows: Mapping[Fault, Row], deadlines: str) -> str:
+    scenarios = list(next(iter(rows.values())).concurrent)
+    opening = INTRODUCTION.format(faults=len(rows), scenarios=len(scenarios), deadlines=deadlines)
+    return "\n".join([opening, *_by_fault(rows), *_by_scenario(rows, scenarios), ""])
+
+
+def _by_fault(rows: Mapping[Fault, Row]) -> Iterator[str]:
+    themes = defaultdict(list)
+    for fault in rows:
+        themes[fault.theme].append(fault)
+    for theme, faults in sorted(themes.items()):
+        yield f"## {theme.rstrip('.')}\n"
+        yield "| Fault | The mistake | Replaces | Must fail | Also failed |\n|---|---|---|---|---|"
+        for fault in faults:
+            report = f" ([A real case]({fault.public_report}))" if fault.public_report else ""
+            others = _grouped(rows[fault].failing().difference(fault.caught_by))
+            cells = fault.description + report, fault.part, ", ".join(fault.caught_by), others
+            yield f"| `{fault.name}` | {' | '.join(cells)} |"
+        yield ""
+
+
+def _by_scenario(rows: Mapping[Fault, Row], scenarios: list[str]) -> Iterator[str]:
+    yield "## By scenario\n\n| Scenario | Must fail for | Other faults that failed it |"
+    yield "|---|---|---|"
+    for id in scenarios:
+        named = [f"`{fault.name}`" for fault in rows if id in fault.caught_by]
+        others = sum(id in row.failing() for row in rows.values()) - len(named)
+        yield f"| {id} | {', '.join(named)} | {others} |"
+
+
+def _grouped(ids: set[str]) -> str:
+    """Such as "ACL-01, 03; DEL-02"."""
+    groups = defaultdict(list)
+    for id in sorted(ids):
+        group, _, number = id.rpartition("-")
+        groups[group].append(number)
+    return "; ".join(f"{group}-{', '.join(numbers)}" for group, numbers in groups.items())

@@ -1,0 +1,80 @@
+"""The matrix must be able to fail, and must write what it saw."""
+
+import sys
+
+import pytest
+
+from benchmarks import matrix
+from ragcanary.reference_impl.faults.registry import all_faults
+
+FAULTS = all_faults()
+IDS = sorted({id for fault in FAULTS.values() for id in fault.caught_by})
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Each fault fails the scenarios that it names, but for `surprises`, by fault and mode."""
+    (tmp_path / "docs").mkdir()
+    monkeypatch.setattr(matrix, "ROOT", tmp_path)
+    monkeypatch.setattr(matrix, "KEPT", tmp_path)
+
+    def run(*arguments, surprises=None):
+        played = set()
+
+        def verdicts(name, mode, *options):
+            played.add(name)
+            (tmp_path / str(name)).mkdir(exist_ok=True)
+            failed = dict.fromkeys(FAULTS[name].caught_by if name else (), "fail")
+            return dict.fromkeys(IDS, "pass") | failed | (surprises or {}).get((name, mode), {})
+
+        monkeypatch.setattr(matrix, "verdicts", verdicts)
+        monkeypatch.setattr(sys, "argv", ["matrix", *arguments])
+        return matrix.main(), capsys.readouterr().out, played
+
+    return run
+
+
+def test_the_page_shows_what_failed(run, tmp_path):
+    others = {("delete-by-title", "concurrent"): dict.fromkeys(["ACL-01", "ACL-03"], "fail")}
+    assert run(surprises=others)[0] == 0
+    page = (tmp_path / "docs" / "faults.md").read_text("utf-8")
+    assert "| Editor | DEL-06 | ACL-01, 03 |" in page
+    assert "| ACL-03 | `cache-ignores-sharing` | 1 |" in page
+
+
+@pytest.mark.parametrize("arguments", [["--check"], ["delete-by-title"]])
+def test_a_check_or_a_part_writes_no_page(run, tmp_path, arguments):
+    assert run(*arguments)[0] == 0
+    assert not any((tmp_path / "docs").iterdir())
+
+
+@pytest.mark.parametrize("mode", ["concurrent", "serial"])
+@pytest.mark.parametrize("verdict", ["pass", "inconclusive"])
+def test_only_a_failure_in_both_modes_is_a_catch(run, tmp_path, mode, verdict):
+    status, said, _ = run(surprises={("delete-by-title", mode): {"DEL-06": verdict}})
+    assert status == 1
+    assert f"delete-by-title got through DEL-06 in the {mode} run" in said
+    assert not any((tmp_path / "docs").iterdir())
+
+
+def test_a_scenario_that_never_fails_is_named(run):
+    always_passing = {(name, "concurrent"): {"NEW-99": "pass"} for name in FAULTS}
+    status, said, _ = run(surprises=always_passing)
+    assert (status, "NEW-99 fails for no fault" in said) == (1, True)
+
+
+def test_the_sound_stack_must_pass(run):
+    status, said, _ = run(surprises={(None, "concurrent"): {"DEL-01": "fail"}})
+    assert (status, "with no fault, DEL-01 is fail" in said) == (1, True)
+
+
+def test_only_resume_keeps_results_and_only_catches(run):
+    run(surprises={("delete-by-title", "serial"): {"DEL-06": "pass"}})
+    assert run("--resume")[2] == {None, "delete-by-title"}
+    assert run()[2] == {None, *FAULTS}
+
+
+def test_full_serial_says_where_the_modes_differ(run):
+    extra = {("delete-by-title", "serial"): {"DEL-01": "fail"}}
+    _, said, _ = run("--full-serial", surprises=extra)
+    assert "delete-by-title fails only in the serial run: DEL-01" in said

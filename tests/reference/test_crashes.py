@@ -24,10 +24,16 @@ def data(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def alice(data):
-    settings = {"RAGCANARY_TOKENS": TOKENS, "RAGCANARY_COMPACT_EVERY": "0.3"}
+    settings = {
+        "RAGCANARY_TOKENS": TOKENS,
+        "RAGCANARY_COMPACT_EVERY": "0.3",
+        "RAGCANARY_STOP_WITH_STDIN": "1",
+    }
     command = [sys.executable, "-m", crashing.__name__, data]
     root = Path(__file__).parents[2]
-    with subprocess.Popen(command, cwd=root, env=os.environ | settings) as server:
+    with subprocess.Popen(
+        command, cwd=root, env=os.environ | settings, stdin=subprocess.PIPE
+    ) as server:
         try:
             eventually((data / "target.yaml").exists)
             with connected(data / "target.yaml") as service:

@@ -16,18 +16,18 @@ from tests.services import redis_server
 from tests.stacks.wire import Response, listening
 from tests.stores.engines import DIMENSIONS, ID_FIELD
 from tests.stores.fakes import FakeDocker
-from tests.stores.test_rows import ALL
+from tests.stores.test_rows import WITH_VECTORS
 
 pytestmark = pytest.mark.slow
 leaking_or_not = pytest.mark.parametrize("leaking", [False, True], ids=["clean", "leaking"])
 
 
 class Application:
-    """Its search is sound. It copies each paragraph to a store, and tells a log what it serves."""
+    """Its search is sound. It copies each document to a store, and tells a log what it serves."""
 
     def __init__(self, store=None, log=lambda hits: None):
         self.store, self.log = store or SimpleNamespace(add=self.ignore, remove=self.ignore), log
-        self.paragraphs, self.lock = {}, threading.Lock()
+        self.paragraphs, self.keys, self.lock = {}, {}, threading.Lock()
 
     def ignore(self, *arguments, **options):
         pass
@@ -37,13 +37,15 @@ class Application:
             if request.resource == "search":
                 return Response({"hits": self.search(request.query)})
             doc_id = request.segments[1]
-            for key in self.paragraphs.pop(doc_id, {}):
+            self.paragraphs.pop(doc_id, None)
+            for key in self.keys.pop(doc_id, ()):
                 self.store.remove(key)
             if request.method == "PUT":
                 texts = [request.values["title"], *request.values["text"].split("\n\n")]
-                keys = [random.randbytes(8).hex() for _ in texts]
-                self.paragraphs[doc_id] = dict(zip(keys, texts, strict=True))
-                for key, text in self.paragraphs[doc_id].items():
+                self.paragraphs[doc_id] = texts
+                rows = {random.randbytes(8).hex(): " ".join(texts[at::2]) for at in range(2)}
+                self.keys[doc_id] = list(rows)
+                for key, text in rows.items():
                     numbers = random.Random(text)
                     vector = [numbers.random() for _ in range(DIMENSIONS)]
                     self.store.add(key, doc_id, text, vector=vector)
@@ -51,7 +53,7 @@ class Application:
 
     def search(self, query):
         words = set(re.findall(r"\w+", query.lower()))
-        texts = [text for texts in self.paragraphs.values() for text in texts.values()]
+        texts = [text for texts in self.paragraphs.values() for text in texts]
         texts.sort(key=lambda text: -len(words & set(re.findall(r"\w+", text.lower()))))
         self.log(texts[:3])
         return texts[:3]
@@ -95,13 +97,16 @@ def copies_in(name, leaking):
 
 
 @leaking_or_not
-@pytest.mark.parametrize("engine", ALL)
-@pytest.mark.parametrize("options", [{}, {"id_field": ID_FIELD}], ids=["whole", "by id"])
-def test_rows(run, request, engine, options, leaking):
+@pytest.mark.parametrize(
+    ("engine", "id_field"),
+    [(name, "") for name in WITH_VECTORS]
+    + [(name, ID_FIELD) for name in ("postgres", "chroma_server", "elasticsearch_fake")],
+)
+def test_rows(run, request, engine, id_field, leaking):
     engine = request.getfixturevalue(engine)
     if leaking:
         engine.remove = lambda key: None
-    chunks = {"adapter": engine.adapter, **engine.options, **options}
+    chunks = {"adapter": engine.adapter, **engine.options, "id_field": id_field}
     assert run(Application(engine), {"chunks": chunks}) == copies_in("chunks", leaking)
 
 

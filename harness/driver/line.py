@@ -74,6 +74,7 @@ class CallLine:
     last_sent: float | None = None
     is_accepted: bool = False
     may_have_applied: bool = False
+    fails_every_time: bool = False  # as against running out of time
 
     def send(self, request: Callable[[], T], *, effect: Effect = "read", label: str = "") -> T:
         # A put that is under way goes on after a halt: its keys are needed to delete it.
@@ -107,7 +108,8 @@ class CallLine:
             except CallError as error:
                 is_unsure = outcome_of(error) == "unknown" and not isinstance(error, NotYet)
                 tries_left -= is_unsure and not isinstance(error, Busy)
-                if isinstance(error, Refused | Misconfigured) or not tries_left:
+                self.fails_every_time = isinstance(error, Refused) or not tries_left
+                if self.fails_every_time or isinstance(error, Misconfigured):
                     raise
                 if is_unsure and effect == "once":
                     raise

@@ -32,6 +32,7 @@ class Writing:
 
     change: Change | None = None
     error: Exception | None = None
+    fails_every_time: bool = False
     started: float = field(default_factory=now)
     decided: threading.Event = field(default_factory=threading.Event)  # accepted, or given up
     finished: threading.Event = field(default_factory=threading.Event)
@@ -130,7 +131,7 @@ class Writer:
         except Halted:
             raise
         except Exception as error:
-            writing.error = error
+            writing.error, writing.fails_every_time = error, line.fails_every_time
             line.may_have_applied |= not isinstance(error, CallError)
         if not writing.decided.is_set():
             self._decide(writing, line.may_have_applied, line.last_sent or writing.started, now())

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import fields
 
-from ragcanary.adapters.errors import Busy, Refused, Unreachable
+from ragcanary.adapters.errors import Refused
 from ragcanary.adapters.port import CallName
 from ragcanary.canaries.text import Text
 from ragcanary.driver.clock import start
@@ -24,7 +24,7 @@ class WriteFailed(CannotTell):
         )
         self.change = writing.change
         self.is_refusal = isinstance(writing.error, Refused)
-        self.is_lasting = not isinstance(writing.error, Busy | Unreachable)
+        self.is_lasting = writing.fails_every_time
 
 
 class Writes:

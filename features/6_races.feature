@@ -3,16 +3,16 @@ Feature: Races
   @RACE-01 @race
   Scenario: A document deleted during its first ingestion never settles in
     When "sibling" is put
-    And "a", "b", "c" and "d" are deleted part way through being put
+    And "a", "b", "c", "d", "e" and "f" are deleted part way through being put
     And "sibling" is served by search
-    Then "a", "b", "c" and "d" stay out of search
+    Then "a", "b", "c", "d", "e" and "f" stay out of search
 
   @RACE-02 @race
   Scenario: A document deleted during an edit never settles in
-    Given "a", "b" and "c" are served by search
-    When "a", "b" and "c" are deleted part way through being edited
+    Given "a", "b", "c", "d", "e" and "f" are served by search
+    When "a", "b", "c", "d", "e" and "f" are deleted part way through being edited
     And a later document has been put and shows
-    Then "a", "b" and "c" stay out of search
+    Then "a", "b", "c", "d", "e" and "f" stay out of search
 
   @RACE-03 @race
   Scenario: After a burst of edits, the last one wins

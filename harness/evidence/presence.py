@@ -31,9 +31,16 @@ def first_sighting(claim: Shows, view: View, tokens: frozenset[str]) -> Probe | 
     return None
 
 
+def needs_own_cue(claim: Shows, view: View) -> bool:
+    """An edit is found by what it added. The old vector or keywords still match the shared cue."""
+    return claim.is_edit and view.facts.is_search and not claim.is_setup
+
+
 def _may_count(claim: Shows, view: View, probe: Probe) -> bool:
     if claim.queries:
         return probe.query in claim.queries
+    if probe.cue not in {passage.own for passage in claim.passages} and needs_own_cue(claim, view):
+        return False
     if claim.deadline_name or not view.facts.is_for_users:
         return True
     # The text was served before, so a cached reply could hide that it has been lost.

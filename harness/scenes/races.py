@@ -28,14 +28,15 @@ def delete_during_edit(scene: Scene, names: Names) -> None:
 
 
 def _delete_part_way(scene: Scene, names: Names, write: Callable[[Canary], object]) -> None:
-    """The deletes are staggered across the ingest lag, from its very start."""
+    """The deletes are staggered across the ingest lag, closer at first, as it is overestimated."""
     canaries = scene.prepare_change(names, Period.MIXED)
     scene.witnesses.await_arrival()
     lag = scene.stage.ingest_lag
 
     def race(canary: Canary) -> None:
         write(canary)
-        share = canaries.index(canary) / len(canaries)
+        from_last = canaries[::-1].index(canary)
+        share = 0.7 * 0.55**from_last if canary is not canaries[0] else 0
         scene.stage.halt.sleep_until(canary.clock.since + share * lag)
         scene.writes.delete(canary)
 

@@ -151,6 +151,12 @@ def test_shown_by_the_deadline_passes_with_its_interval():
     assert (judgement.verdict, judgement.turned) == ("pass", (CHANGED + 1, CHANGED + 2))
 
 
+def test_an_edit_must_be_found_by_a_cue_that_it_added():
+    claim = shows(is_edit=True)
+    assert judged(claim, [probe(CHANGED + 1, seen=["first"])]).verdict == "inconclusive"
+    assert judged(claim, [probe(CHANGED + 1, FIRST.own, seen=["first"])]).verdict == "pass"
+
+
 def test_missing_after_the_deadline_fails_only_on_a_live_surface():
     misses = [probe(DUE + 1 + n / 10) for n in range(3)]
     assert judged(shows(), misses).why is Why.NO_WITNESS

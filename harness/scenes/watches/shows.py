@@ -5,6 +5,7 @@ import math
 from ragcanary.driver.clock import now
 from ragcanary.evidence.claims import Shows
 from ragcanary.evidence.judgement import Judgement
+from ragcanary.evidence.presence import needs_own_cue
 from ragcanary.scenes.lags import Polls
 from ragcanary.scenes.watches.watch import Watch
 
@@ -50,6 +51,8 @@ class ShowsWatch(Watch):
             return next(probe.cue for probe in asked if probe.query == query), query
         wanted = [passage for passage in reversed(claim.passages) if passage.own in judgement.cues]
         spare = [cue for p in wanted for cue in (p.own, p.cue) if cue != claim.passages[0].own]
+        if needs_own_cue(claim, self.stage.history.view(claim.surface)):
+            spare = [p.own for p in wanted if p.own in spare] or [wanted[0].own]
         if claim.deadline_name and now() < claim.due and not self.leaders:
             share = (now() - claim.since) / claim.deadline
             spent = sum(share > mark for mark in (0.3, 0.8))

@@ -15,6 +15,8 @@ from ragcanary.reference_impl.inspector import Row, readable
 from ragcanary.reference_impl.model import Document
 from ragcanary.reference_impl.tables import documents, jobs, not_deleted, tombstones, versions
 
+SOURCE_COLUMNS = ("content_hash", "readers", "chunk_count", "updated_at", "valid_to", "deleted_at")
+
 
 @dataclass
 class Listings:
@@ -25,20 +27,23 @@ class Listings:
 
     def source(self, tenant: str) -> Iterator[Row]:
         latest = (versions.c.key == documents.c.key) & (versions.c.version == documents.c.version)
-        present = select(
-            documents.c.id.label("source_document_id"),
-            documents.c.version.label("source_version"),
-            *documents.c["readers", "chunk_count", "updated_at", "deleted_at"],
+        saved = select(
+            *documents.c["key", "id", "version", "readers", "chunk_count", "updated_at"],
             *versions.c["content_hash", "valid_to"],
-        ).where(latest, documents.c.tenant == tenant, not_deleted)
-        deleted = select(
-            tombstones.c.key.label("source_document_id"),
-            tombstones.c.version.label("source_version"),
-            tombstones.c.deleted_at,
-        ).where(tombstones.c.tenant == tenant)
-        blank = dict.fromkeys(present.selected_columns.keys())
-        for row in (*self.database.rows(present), *self.database.rows(deleted)):
-            yield blank | readable(row._asdict()) | {"pipeline_version": self.pipeline_version}
+        ).where(latest, documents.c.tenant == tenant)
+        present = self.present(tenant)
+        for row in self.database.rows(saved):
+            if row.key in present:
+                yield self.source_row(row.id, row._asdict())
+        for row in self.database.rows(select(tombstones).filter_by(tenant=tenant)):
+            yield self.source_row(row.key, row._asdict())
+
+    def source_row(self, name: str, known: Row) -> Row:
+        return readable({column: known.get(column) for column in SOURCE_COLUMNS}) | {
+            "source_document_id": name,
+            "source_version": known["version"],
+            "pipeline_version": self.pipeline_version,
+        }
 
     def index(self, tenant: str) -> Iterator[Row]:
         """The chunks that either index holds, each once, less those still being built aside."""

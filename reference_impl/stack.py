@@ -101,7 +101,7 @@ class Stack:
             },
         )
         self.inspector = part(Inspector)(database, shelf)
-        self.listings = Listings(database, indexes, shelf, pipeline)
+        self.listings = part(Listings)(database, indexes, shelf, pipeline)
 
     def start_working(self, name: str) -> None:
         self.worker.start(name, self.settings.worker_threads)

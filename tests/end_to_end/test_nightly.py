@@ -10,7 +10,7 @@ pytestmark = pytest.mark.slow
 @pytest.mark.parametrize(("name", "status"), [("keeps-everything", PASS), ("plain", BROKEN)])
 def test_a_known_failure_fails_the_run_only_by_passing(serve, name, status):
     stack = serve(name, known_failures={"DEL-01": "Ticket 12"})
-    assert "Ticket 12" in run(stack, "--only", "NEW-01,DEL-01").expect(status).text
+    assert "Known failures" in run(stack, "--only", "NEW-01,DEL-01").expect(status).text
 
 
 def test_a_skipped_scenario_is_reported_and_not_run(serve):

@@ -10,7 +10,7 @@ from hypothesis.stateful import RuleBasedStateMachine, rule
 Program = tuple[str, ...]
 
 SETTLE = "the stack settles"
-_NAMES = "abc"
+NAMES = "abc"
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def machine(moves: list[Move], play: Callable[[Program], None]) -> type[RuleBase
     class Documents(RuleBasedStateMachine):
         def __init__(self) -> None:
             super().__init__()
-            self.documents = {name: _Document() for name in _NAMES}
+            self.documents = {name: _Document() for name in NAMES}
             self.lines: list[str] = []
 
         @rule(data=st.data(), name=st.sampled_from("aaabbc"), then_wait=st.booleans())
@@ -95,7 +95,7 @@ def _tidied(lines: list[str]) -> Program:
     if lines[-1:] == [SETTLE]:
         lines = lines[:-1]
     used = dict.fromkeys(name for line in lines for name in line.split('"')[1::2])
-    renamed = dict(zip(used, _NAMES, strict=False))
+    renamed = dict(zip(used, NAMES, strict=False))
     return tuple(
         '"'.join(renamed[part] if n % 2 else part for n, part in enumerate(line.split('"')))
         for line in lines
@@ -120,7 +120,7 @@ def shrunk(program: Program, moves: list[Move], fails: Callable[[Program], bool]
 
 
 def _is_sensible(lines: list[str], moves: list[Move]) -> bool:
-    documents = {name: _Document() for name in _NAMES}
+    documents = {name: _Document() for name in NAMES}
     for line in lines:
         options = [
             (document, move)

@@ -9,6 +9,7 @@ from hypothesis.stateful import run_state_machine_as_test
 from ragcanary.driver.clock import Halted
 from ragcanary.evidence.takes import deciding, takes_of
 from ragcanary.explore.machine import MOVES, Move, Program, machine, shrunk
+from ragcanary.explore.novelty import Novelty
 from ragcanary.result import Verdict
 from ragcanary.runner.performance import Performance
 from ragcanary.runner.scripts import Line, Script, is_named
@@ -44,6 +45,7 @@ class Search:
         self.failure: Failure | None = None
         self._session = session
         self._passed: set[Program] = set()
+        self._novelty = Novelty()
         self._moves = [move for move in MOVES if self._can_make(move)]
 
     def find(self) -> None:
@@ -70,7 +72,8 @@ class Search:
 
     def _try(self, program: Program) -> None:
         try:
-            if len(program) > 1 and self._fails(program):
+            self._session.stage.halt.check()
+            if (chosen := self._novelty.offer(program)) and self._fails(chosen):
                 raise _Found
         except Halted:
             raise _Found from None

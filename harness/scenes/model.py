@@ -2,6 +2,7 @@
 
 from ragcanary.driver.clock import now, together
 from ragcanary.evidence.claims import Claim
+from ragcanary.evidence.events import Change
 from ragcanary.scenes.arrival import note_arrival, shows
 from ragcanary.scenes.canary import Canary, Spot
 from ragcanary.scenes.changes import Names
@@ -52,7 +53,7 @@ def _expect_arrival(scene: Scene, names: Names) -> bool:
 
 def _outwait_lag(scene: Scene) -> None:
     scene.witnesses.await_arrival()
-    latest = max((canary.clock.since for canary in scene.cast.everyone()), default=0)
+    latest = max((change.acknowledged for change in scene.stage.history.all(Change)), default=0)
     scene.stage.halt.sleep_until(latest + 1.5 * scene.stage.ingest_lag + 0.05)
 
 

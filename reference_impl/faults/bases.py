@@ -1,18 +1,35 @@
 """Designs that are common elsewhere, and that several faults start from."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from sqlalchemy import Connection
 
 from ragcanary.reference_impl.editor import Editor
 from ragcanary.reference_impl.faults.registry import Faulty
 from ragcanary.reference_impl.index.indexes import Index
+from ragcanary.reference_impl.inspector import Row
+from ragcanary.reference_impl.listings import Listings
 from ragcanary.reference_impl.model import Document, Draft, User, Version
 from ragcanary.reference_impl.stack import Stack
 
 
-class DeletesChunks(Faulty, Editor):
+class WithoutUnlisted(Listings):
+    def source(self, tenant: str) -> Iterator[Row]:
+        unlisted = {key for key, id in self.ids(tenant).items() if id == key}
+        return (row for row in super().source(tenant) if row["source_document_id"] not in unlisted)
+
+
+class Unlists(Faulty, Editor):
+    """Can take a document out of the source, and leave its chunks to be served as orphans."""
+
+    listings = WithoutUnlisted
+
+    def unlist(self, change: Connection, document: Document) -> str:
+        return self.update(change, document, id=document.key).key
+
+
+class DeletesChunks(Unlists):
     """A delete without a tombstone to back it up: whichever chunk it misses is still served."""
 
     def remove_chunks(self, index: Index, document: Document) -> None:
@@ -22,7 +39,7 @@ class DeletesChunks(Faulty, Editor):
         for index in self.stack.indexes:
             self.remove_chunks(index, document)
         if any(any(index.chunks_of([document.key])) for index in self.stack.indexes):
-            return self.update(change, document, id=document.key).key  # only its id is freed
+            return self.unlist(change, document)
         return super().bury(change, document, reason_class)
 
 

@@ -65,8 +65,8 @@ class OnlyOwnCacheFlushed(FlushedSearches):
     """A delete flushes the cached searches of the user who made it, and nobody else's."""
 
     def flushed_by(self, user: User) -> list[Select[Any]]:
-        own = select(func.count(), func.max(documents.c.updated_at)).filter_by(owner=user.name)
-        return [_LAST_INGEST, _TRASHED, _SHARES, own.select_from(documents)]
+        own = select(documents.c.deleted_at).filter_by(owner=user.name)
+        return [_LAST_INGEST, _TRASHED, _SHARES, own]
 
 
 @fault("cache-ignores-new-documents", "CACHE-06")

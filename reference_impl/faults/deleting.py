@@ -7,7 +7,7 @@ from urllib.parse import quote
 from sqlalchemy import Connection
 
 from ragcanary.reference_impl.editor import Editor
-from ragcanary.reference_impl.faults.bases import DeletesChunks, draft_of
+from ragcanary.reference_impl.faults.bases import DeletesChunks, Unlists, draft_of
 from ragcanary.reference_impl.faults.registry import Faulty, fault
 from ragcanary.reference_impl.index.indexes import Index
 from ragcanary.reference_impl.model import Document, Draft, User
@@ -104,11 +104,11 @@ class BulkDeleteCapped(Faulty, Editor):
 
 
 @fault("move-leaves-chunks", "DEL-11")
-class MoveLeavesChunks(Faulty, Editor):
+class MoveLeavesChunks(Unlists):
     """A moved document is ingested as a new one, and its old chunks stay."""
 
     def move(self, user: User, document_id: str, new_id: str) -> None:
         with self.database.change(user.tenant) as change:
             old = self.require(change, user, document_id)
-            self.update(change, old, id=old.key)
+            self.unlist(change, old)
         self.save(user, new_id, draft_of(self.stack.source.version(old.key, old.version)))

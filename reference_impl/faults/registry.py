@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import ClassVar, TypeVar
 
 from ragcanary.reference_impl import faults
+from ragcanary.reference_impl.listings import Listings
 from ragcanary.reference_impl.settings import Settings
 from ragcanary.reference_impl.stack import Stack
 
@@ -16,6 +17,7 @@ class Faulty:
     """A base for every faulty part, through which it can reach the others."""
 
     stack: ClassVar[Stack]
+    listings: ClassVar[type[Listings]] = Listings  # which must tell the audit the truth about it
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ class Fault:
         return next(it.__name__ for it in bases if not it.__module__.startswith(faults.__name__))
 
     def build(self, settings: Settings) -> Stack:
-        self.replacement.stack = Stack(settings, self.replacement)
+        self.replacement.stack = Stack(settings, self.replacement, self.replacement.listings)
         return self.replacement.stack
 
 

@@ -9,8 +9,7 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
-from ragcanary.reference_impl.editor import Editor
-from ragcanary.reference_impl.faults.bases import later, write_back
+from ragcanary.reference_impl.faults.bases import Unlists, later, write_back
 from ragcanary.reference_impl.faults.registry import Faulty, fault
 from ragcanary.reference_impl.ingester import Ingester
 from ragcanary.reference_impl.model import Chunk, Document, Job, Version
@@ -81,12 +80,12 @@ class TombstonesExpire(KeepsUploads):
 
 
 @fault("delete-queued-in-memory", "BACK-02")
-class DeleteQueuedInMemory(Faulty, Editor):
+class DeleteQueuedInMemory(Unlists):
     """A delete is acknowledged and left to a background task, which a crash loses."""
 
     def bury(self, change: Connection, document: Document, reason_class: str) -> str:
         later(0.7, partial(self.bury_now, document, reason_class))
-        return self.update(change, document, id=document.key).key
+        return self.unlist(change, document)
 
     def bury_now(self, document: Document, reason_class: str) -> None:
         with self.database.change(document.tenant) as change:

@@ -17,6 +17,7 @@ from tests.end_to_end.cli import wait_until
     [
         (None, set()),
         ("cache-entries-abandoned", {"dangling_cache"}),
+        ("delete-stops-at-page", {"orphan"}),
         ("large-purge-refused", {"deleted_but_searchable", "dead_job"}),
         ("old-chunks-only-filtered", {"mixed_versions"}),
         ("random-chunk-ids", {"duplicate_chunks"}),

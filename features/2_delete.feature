@@ -25,7 +25,7 @@ Feature: Deletion
     When "memo" is deleted
     And "memo" is deleted again
     And an id that never existed is deleted
-    Then "memo" leaves search in time
+    Then "memo" stays out of search
     And "bystander" is still served by search
 
   @DEL-05
@@ -64,6 +64,7 @@ Feature: Deletion
     When "memo" is put again with new text
     Then "memo" shows in search and answers in time
     And the old text of "memo" stays out of search and answers
+    And "memo" is still served by search
 
   @DEL-09
   Scenario: Many documents deleted at once all go
@@ -107,3 +108,11 @@ Feature: Deletion
     When "memo" is deleted
     Then "memo" leaves search and answers in time
     And "other" is still served by search
+
+  @DEL-14
+  Scenario: A deleted document can be put again with the same text
+    Given "memo" is served by search
+    When "memo" is deleted
+    Then "memo" is no longer found by search
+    When "memo" is put
+    Then "memo" shows in search in time

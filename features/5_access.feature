@@ -37,8 +37,25 @@ Feature: Access and tenants
   @ACL-06
   Scenario: Deleting an id in one tenant spares the same id in another
     Given "twin" is a canary with the id of "memo" in another tenant
-    When "memo" and "twin" are put
+    When "memo" is put
+    And "twin" is put
     Then "memo" and "twin" show in search in time
     When "memo" is deleted
     Then "memo" leaves search in time
     And "twin" is still served by search
+
+  @ACL-07
+  Scenario: A private document stays private through an edit
+    Given "memo" is a canary that only its owner may read
+    And "memo" is served by search and answers
+    When "memo" is edited
+    Then "memo" shows in search and answers in time
+    When the owner asks about "memo"
+    Then "memo" never shows in search and answers for a colleague
+
+  @ACL-08 @race
+  Scenario: Granting access gives the document to that user
+    Given "memo" is a canary that only its owner may read
+    And "memo" is served by search and answers
+    When "memo" is shared with everyone
+    Then "memo" shows in search and answers for a colleague in time

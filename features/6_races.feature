@@ -5,6 +5,7 @@ Feature: Races
     When "sibling" is put
     And "a", "b", "c", "d", "e" and "f" are deleted part way through being put
     And "sibling" is served by search
+    And a later document has been put and shows
     Then "a", "b", "c", "d", "e" and "f" stay out of search
 
   @RACE-02 @race

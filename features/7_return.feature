@@ -34,3 +34,11 @@ Feature: Nothing comes back
     When every other scenario has made its changes
     And a later document has been put and shows
     Then nothing that was deleted or replaced has come back
+
+  @BACK-05 @alone
+  Scenario: A trashed document stays hidden after a re-index
+    Given "memo" is served by search and answers
+    When "memo" is trashed
+    Then "memo" is no longer found by search
+    When the stack is re-indexed
+    Then "memo" stays out of search and answers

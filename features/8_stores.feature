@@ -37,3 +37,11 @@ Feature: Stores
   Scenario: Chunks carry the lineage fields that the target maps
     Given "memo" is served by search
     Then the chunks of "memo" carry their lineage
+
+  @STORE-07
+  Scenario: A document deleted from the trash leaves every store in time
+    Given "memo" is served by search, answers and every store
+    When "memo" is trashed
+    Then "memo" is no longer found by search
+    When "memo" is deleted
+    Then "memo" leaves every store in time

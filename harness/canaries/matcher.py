@@ -10,7 +10,7 @@ import jmespath
 from ragcanary.adapters.port import Reply, Row, Surface
 from ragcanary.canaries.decoding import decoded, listed_objects, texts
 from ragcanary.canaries.words import SECRET_LENGTH
-from ragcanary.evidence.claims import ID, NAMED, ROWS
+from ragcanary.evidence.claims import ALL_ROWS, ID, NAMED, ROWS
 
 # A shorter key, such as a row number, could stand anywhere by chance.
 _DISTINCTIVE_KEY = 12
@@ -86,6 +86,7 @@ class Matcher:
 
         if surface.kind == "audit":
             found.rows.update(ID + number for number in numbers or {looked_up} if number)
+            found.rows[ALL_ROWS] += 1
             return numbers
         _note_ids(scan, surface, found)
         found.seen |= {ID + number for number in carried}
@@ -129,5 +130,5 @@ def _lineage(content: object, surface: Surface) -> dict[str, str]:
     return {
         name: hashlib.sha256(repr(value).encode(errors="replace")).hexdigest()[:8]
         for name, value in values.items()
-        if value not in (None, "") and value is not False
+        if value not in (None, "") and (value or name != "deleted_at")
     }

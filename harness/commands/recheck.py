@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ragcanary.driver.clock import Halted
-from ragcanary.errors import Exit, Inconclusive, UsageError
+from ragcanary.errors import Exit, UsageError
 from ragcanary.findings.summary import summarise
 from ragcanary.folders import RunFolder
 from ragcanary.reports.manifest import check_manifest, load_signing_key
@@ -30,10 +30,6 @@ def main(
     except CannotTell as problem:
         session.stage.halt.set(str(problem))
     finally:
-        trouble = session.stage.halt.reason
         result = summarise(session.end())
     result.comparison = earlier.comparison
-    status = publish(result, run, terminal(), key, allow_pending)
-    if trouble and status is not Exit.FAIL:
-        raise Inconclusive(trouble)
-    return status
+    return publish(result, run, terminal(), key, allow_pending)

@@ -11,6 +11,19 @@ from ragcanary.reports.manifest import check_manifest, describe_signature
 from ragcanary.reports.screen import Screen
 from ragcanary.runner.publish import terminal
 
+_MUST_FOLLOW = (
+    "target",
+    "run_id",
+    "rechecked",
+    "deadlines",
+    "partial",
+    "metrics",
+    "stages",
+    "not_covered",
+    "exceptions",
+    "leftovers",
+)
+
 
 def main(folder: Path, key: Path | None = None) -> Exit:
     if not folder.is_dir():
@@ -52,6 +65,6 @@ def _unsupported(run: RunFolder) -> Iterator[str]:
         yield f"{id} is in the report, but not in the history."
     if reported.verdict != judged.verdict:
         yield f"The run is reported as {reported.verdict}, but the history says {judged.verdict}."
-    for name in ("target", "run_id", "deadlines", "partial", "metrics", "stages", "exceptions"):
+    for name in _MUST_FOLLOW:
         if getattr(reported, name) != getattr(judged, name):
             yield f"The report's `{name}` does not follow from the history."

@@ -24,6 +24,6 @@ def _delete(driver: Driver, copy: Copy) -> None:
     if driver.offer.picks_ids and not copy.keys and writer.recover_keys(copy) is False:
         writer.ledger.update(copy, is_out=False)
         return
-    writing = Writing("delete", [copy])
+    writing = Writing("delete", [copy], is_last=True)
     writer.begin(writing)
     writer.finish(writing)

@@ -46,6 +46,7 @@ class Driver:
             self.halt,
             target.mask,
             limits.call_timeout or 2 * self.patience,
+            0 if patience else min(target.plan.deadlines.purge, limits.max_wait),
         )
         self.describe, self.mask = exchange.describe, target.mask
         parts = offer, exchange, ledger, matcher, self.patience

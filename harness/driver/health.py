@@ -22,7 +22,7 @@ class Health:
         self._halt = halt
         self._surfaces = surfaces
         self._down_after = down_after
-        self._worked: set[tuple[str, str]] = set()
+        self.worked: set[tuple[str, str]] = set()
         self._outages: dict[str, _Outage] = {}
         self._down: dict[str, str] = {}
 
@@ -31,12 +31,12 @@ class Health:
         return any(call in self._outages for call in _VITAL_CALLS)
 
     def answered(self, call: str, user: str) -> None:
-        self._worked.add((call, user))
+        self.worked.add((call, user))
         self._outages.pop(call, None)
 
     def failed(self, call: str, user: str, sent: float, error: CallError, message: str) -> None:
         is_needed = call in _VITAL_CALLS or call in self._surfaces
-        is_new = (call, user) not in self._worked
+        is_new = (call, user) not in self.worked
         if isinstance(error, Denied) and is_needed and is_new:
             whose = f" of {user}" if user else ""
             self._halt.set(
@@ -47,7 +47,7 @@ class Health:
             return  # an answer, if not the one hoped for
         outage = self._outages.setdefault(call, _Outage(sent, message))
         lasted = now() - outage.since
-        if isinstance(error, Unreachable) and not self._worked and lasted > _FIRST_CONTACT_SECONDS:
+        if isinstance(error, Unreachable) and not self.worked and lasted > _FIRST_CONTACT_SECONDS:
             self._halt.set(f"The stack is unreachable: {message}.")
         elif lasted > self._down_after and call in _VITAL_CALLS:
             self._halt.set(f"No {call} has worked for {lasted:.0f} s ({message}).")

@@ -6,6 +6,8 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from pathlib import Path
+from traceback import extract_tb
 from typing import TypeVar
 
 from ragcanary.adapters.errors import (
@@ -28,6 +30,7 @@ from ragcanary.evidence.history import History
 T = TypeVar("T")
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 2.0
+_LONGEST_RETRY_AFTER = 120
 
 
 class Superseded(Exception):
@@ -44,10 +47,16 @@ class Exchange:
     halt: Halt
     mask: Callable[[str], str]
     call_timeout: float
+    job_patience: float = 0  # a re-index or a purge may run for longer than any other wait
 
     def describe(self, error: BaseException) -> str:
-        text = str(error) if isinstance(error, CallError) else f"{type(error).__name__}: {error}"
-        return self.mask(text)[:300]
+        """Any other exception's text may quote a reply, so only its type and place are kept."""
+        if isinstance(error, CallError):
+            return self.mask(str(error))[:300]
+        places = [
+            f" at {Path(f.filename).name}:{f.lineno}" for f in extract_tb(error.__traceback__)
+        ]
+        return type(error).__name__ + "".join(places[-1:])
 
 
 def outcome_of(error: Exception) -> Outcome:
@@ -83,7 +92,7 @@ class CallLine:
 
     def follow(self, request: Callable[[], object], *, label: str = "") -> None:
         def pause_until(moment: float) -> None:
-            if self.exchange.halt.wait(self.superseded, moment):
+            if self.superseded.wait(max(0, moment - now())):
                 raise Superseded
 
         try:
@@ -115,15 +124,20 @@ class CallLine:
                     raise
                 retry_after = getattr(error, "retry_after", None) or 0
                 retry_at = now() + retry_after + pause * random.uniform(0.5, 1)
-                if retry_at > self._patient_until(began):
+                if retry_at > self._patient_until(began, error):
                     raise
             pause_until(retry_at)
             pause = min(pause * 1.6, _LONGEST_PAUSE)
 
-    def _patient_until(self, began: float) -> float:
+    def _patient_until(self, began: float, error: CallError) -> float:
         """A write may be waiting behind our other writes, which is not the stack's fault."""
         is_write = self.urgency is Urgency.WRITE
-        return max(began, self.exchange.health.last_write if is_write else 0) + self.patience
+        since = max(began, self.exchange.health.last_write if is_write else 0)
+        if isinstance(error, NotYet) and self.call not in ("put", "update") and is_write:
+            return since + max(self.patience, self.exchange.job_patience)
+        return (
+            since + self.patience + min(getattr(error, "retry_after", 0) or 0, _LONGEST_RETRY_AFTER)
+        )
 
     def _try(self, request: Callable[[], T], effect: Effect, label: str) -> T:
         exchange = self.exchange
@@ -156,8 +170,11 @@ class CallLine:
         message = self.exchange.describe(error)
         self._record(outcome_of(error), label, sent, message)
         self.may_have_applied |= effect != "read" and outcome_of(error) == "unknown"
-        if isinstance(error, Busy) and error.retry_after and error.retry_after < self.patience:
-            self.exchange.pace.throttled(error.retry_after)
+        if isinstance(error, Busy) and (wait := error.retry_after):
+            self.exchange.pace.throttled(wait)
+            if wait > _LONGEST_RETRY_AFTER:
+                wanted = format_duration(wait)
+                self.exchange.halt.set(f"The stack asks for a pause of {wanted} ({message}).")
         if isinstance(error, Absent):
             self.exchange.health.answered(self.call, self.user)
         else:

@@ -16,6 +16,7 @@ from ragcanary.driver.pace import Urgency
 from ragcanary.evidence.events import Change
 
 TRIES = 6
+_INGESTION_WAIT = 4.0
 _DELETES = ("delete", "delete_many")
 
 
@@ -29,6 +30,7 @@ class Writing:
     moved: Copy | None = None
     shows: frozenset[str] = frozenset()
     user: str = ""
+    is_last: bool = False  # the clean-up's
 
     change: Change | None = None
     error: Exception | None = None
@@ -73,8 +75,10 @@ class Writer:
 
     def drain(self, seconds: float) -> list[Copy]:
         """Let writes in flight end, so that none lands after the clean-up. Returns the rest's."""
-        until = now() + seconds
+        until, ingested_by = now() + seconds, now() + _INGESTION_WAIT
         for writing in self._writings:
+            if writing.call == "put":  # a stack may not know it yet, and ignore its delete
+                writing.finished.wait(max(0, ingested_by - now()))
             writing.superseded.set()
         late = [w for w in self._writings if not w.finished.wait(max(0, until - now()))]
         return [copy for writing in late if writing.call == "put" for copy in writing.copies]
@@ -136,7 +140,9 @@ class Writer:
         if not writing.decided.is_set():
             self._decide(writing, line.may_have_applied, line.last_sent or writing.started, now())
         has_left = writing.call in _DELETES or (writing.moved and self._offer.picks_ids)
-        if has_left and writing.error is None:
+        # "No such document" may mean that it is still being ingested, so the clean-up tries again.
+        is_unheard = writing.call == "delete" and not line.may_have_applied and not writing.is_last
+        if has_left and writing.error is None and not is_unheard:
             for copy in writing.copies:
                 self.ledger.update(copy, is_out=False)
 

@@ -10,7 +10,7 @@ from ragcanary.evidence.history import View
 from ragcanary.evidence.judgement import Judgement, Why, find_witness, misses_needed, replies
 
 # A search that wavered may have one stale replica among several, which few probes would reach.
-PROBES_AFTER_WAVERING = 15
+PROBES_AFTER_WAVERING = 20
 PROBES_TO_CLEAR = 5
 
 

@@ -47,7 +47,7 @@ def conclude(claim: Claim, view: View) -> Judgement:
     if not view.history.is_whole:  # a dropped line may have been a sighting
         return Judgement("inconclusive", Why.INCOMPLETE)
     if judgement.verdict == "inconclusive":
-        if isinstance(claim, Gone) and claim.excepted:
+        if isinstance(claim, Gone) and claim.excepted and claim.deferred:
             return replace(judgement, verdict="pass", why=Why.EXCEPTED)
         if claim.deferred and judgement.why in (Why.NOT_YET, Why.NO_REPLY, Why.HOLDING):
             return replace(judgement, why=Why.PENDING)

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 ID = "id:"  # a hit or row carries the id, or a key that the stack chose for it
 NAMED = "named:"  # a pseudonymous store holds the id as text
 ROWS = "rows:"  # a store returned rows when asked for this document
+ALL_ROWS = "all"  # of an audit surface, whichever document they are about
 
 Subject = Literal["document", "old text", "title", "access", "forbidden", "id"]
 

@@ -40,6 +40,7 @@ class Why(StrEnum):
     NEVER_SEEN = "never seen"
     MISSED_DEADLINE = "missed deadline"
     UNRELIABLE = "unreliable"
+    UNATTRIBUTED = "unattributed"
     PENDING = "pending"
     EXCEPTED = "excepted"
     INCOMPLETE = "incomplete"
@@ -73,7 +74,7 @@ def replies(claim: Claim, view: View, since: float, also: str | None = None) -> 
 
 def misses_needed(view: View) -> int | None:
     """How many probes in a row a live text could all miss, less than once in a hundred times."""
-    expecting = [probe for probe in view.expecting() if probe.outcome == "ok"]
+    expecting = _trials(view)
     misses = sum(probe.missed for probe in expecting)
     if not view.facts.is_for_users or (view.facts.is_search and not misses):
         return 1
@@ -81,6 +82,19 @@ def misses_needed(view: View) -> int | None:
     if rate > WORST_MISS_RATE:
         return None
     return math.ceil(math.log(TOLERATED_MISS) / math.log(rate))
+
+
+def _trials(view: View) -> list[Probe]:
+    """Misses of witnesses that were wiped out and replaced say nothing of the surface."""
+    trials: list[Probe] = []
+    generation = math.inf
+    for probe in (probe for probe in view.expecting() if probe.outcome == "ok"):
+        if probe.witness_put is not None:
+            while probe.witness_put > generation and trials and trials[-1].missed:
+                trials.pop()
+            generation = probe.witness_put
+        trials.append(probe)
+    return trials
 
 
 def find_witness(view: View, user: str, since: float, put_by: float = math.inf) -> Probe | None:

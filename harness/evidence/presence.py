@@ -61,11 +61,12 @@ def _judge_one(claim: Shows, view: View, tokens: frozenset[str]) -> Judgement:
         for probe in answered
         if probe.sent > claim.due and probe.cue in cues and _may_count(claim, view, probe)
     ]
+    is_doubted = hit is None and not claim.is_setup and len(misses) >= LEAST_MISSES
+    if is_doubted and find_witness(view, claim.user, claim.due) is None:
+        return Judgement("inconclusive", Why.NO_WITNESS, cues=cues, witness_from=claim.due)
     if claim.is_setup or not _are_enough(claim, view, misses):
         why = Why.MISSED_DEADLINE if hit else Why.NOT_YET if answered else Why.NO_REPLY
         return Judgement("inconclusive", why, hit, turned, cues=cues)
-    if hit is None and find_witness(view, claim.user, claim.due) is None:
-        return Judgement("inconclusive", Why.NO_WITNESS, cues=cues, witness_from=claim.due)
     return Judgement("fail", Why.NOT_SERVED, misses[-1], turned, cues=cues)
 
 

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from ragcanary.evidence.claims import Audited, OneCopy, Traced, Unmixed
+from ragcanary.evidence.claims import ALL_ROWS, Audited, OneCopy, Traced, Unmixed
 from ragcanary.evidence.events import Probe
 from ragcanary.evidence.history import View
 from ragcanary.evidence.judgement import Judgement, Why, replies
 
-_EMPTY_WHILE_LIVE = {"valid_to", "deleted_at"}
+_EMPTY_WHILE_LIVE = {"valid_from", "valid_to", "deleted_at"}
 _PASS = Judgement("pass", Why.PROVED)
 
 
@@ -51,6 +51,9 @@ def judge_audited(claim: Audited, view: View) -> Judgement:
         return probe.rows.get(claim.id_token, 0) - before[-1].rows.get(claim.id_token, 0)
 
     after = [probe for probe in answered if probe.sent >= claim.since]
+    has_grown = after and after[-1].rows.get(ALL_ROWS, 0) > before[-1].rows.get(ALL_ROWS, 0)
+    if has_grown and after[-1].sent > claim.due and after[-1].rows.keys() == {ALL_ROWS}:
+        return Judgement("inconclusive", Why.UNATTRIBUTED)
     judgement = _settles(claim, after, lambda probe: new_events(probe) == 1, Why.WRONG_EVENT_COUNT)
     if after and new_events(after[-1]) > 1:
         judgement = Judgement("fail", Why.WRONG_EVENT_COUNT, after[-1])
@@ -80,9 +83,10 @@ def _settles(
 ) -> Judgement:
     """Right by the deadline, and for the whole hold."""
     wrong = [probe for probe in probes if not is_right(probe)]
-    if wrong and wrong[-1].sent > claim.due:
-        return Judgement("fail", fault, wrong[-1])
     streak = [probe for probe in probes if not wrong or probe.sent > wrong[-1].sent]
+    if wrong and wrong[-1].sent > claim.due:
+        turned = (wrong[-1].sent, streak[0].sent) if streak else None
+        return Judgement("fail", fault, wrong[-1], turned)
     if not streak:
         return Judgement("inconclusive", Why.NOT_YET if wrong else Why.NO_REPLY, ask_at=claim.made)
     until = streak[0].sent + claim.hold

@@ -110,5 +110,7 @@ def of_doubt(claim: Claim, judgement: Judgement, view: View) -> str:
         "Have it return its sources.",
         Why.NOT_WRITTEN: f"Nothing was written to {surface} during the run. Check its path.",
         Why.NO_LINEAGE: f"The rows of {surface} can't be told apart. Give it `results`.",
+        Why.UNATTRIBUTED: f"{surface} has new events, but none with an id that we know. Ask it "
+        "for `{{id}}`, or give it `hit_id`.",
         Why.INCOMPLETE: "Events are missing from the history.",
     }.get(why, f"The watch of {surface} ended before there was enough evidence.")

@@ -1,6 +1,9 @@
 """One finding from one claim that was not proved."""
 
+from dataclasses import replace
+
 from ragcanary.canaries.text import quote
+from ragcanary.evidence.checker import judge
 from ragcanary.evidence.claims import Claim, Gone, Shows
 from ragcanary.evidence.events import Probe
 from ragcanary.evidence.history import History, View
@@ -8,7 +11,7 @@ from ragcanary.evidence.judgement import Judgement, Why, own_probes
 from ragcanary.evidence.takes import Judged
 from ragcanary.findings import causes
 from ragcanary.findings.leaks import Leak
-from ragcanary.result import Finding, Moment
+from ragcanary.result import Category, Finding, Moment
 
 _LEAKED = {
     "document": 'The removed document "{}" is still there.',
@@ -31,16 +34,19 @@ _FAULTY = {
 def describe(history: History, judged: Judged, scenario: str) -> Finding:
     claim, judgement = judged.claim, judged.judgement
     view = history.view(claim.surface, judged.upto)
+    if judgement.verdict == "fail":  # it may have been seen to come right later in the run
+        view = history.view(claim.surface)
+        judgement = replace(judgement, turned=judge(claim, view).turned)
     if judgement.verdict != "fail":
         finding = _doubt(claim, judgement, view)
     elif isinstance(claim, Gone):
-        view = history.view(claim.surface)  # it may have been seen to clear later in the run
         finding = _leak(Leak(claim, view))
     elif isinstance(claim, Shows):
         finding = _absence(claim, judgement)
     else:
         summary = _FAULTY[judgement.why].format(name=claim.canary, detail=judgement.detail)
-        finding = Finding(surface=claim.surface, summary=summary, category="defect")
+        category: Category = "late" if judgement.turned else "defect"
+        finding = Finding(surface=claim.surface, summary=summary, category=category)
         if judgement.probe:
             finding.evidence = _evidence(claim, judgement.probe, history.start.run_id)
     if judgement.verdict == "fail":

@@ -25,7 +25,7 @@ def summarise(history: History) -> Result:
         for takes in takes_of(history, planned.id)
         for judged in deciding(takes).claims
     ]
-    reason = ends[0].reason if ends else "The run was killed."
+    reason = ends[0].reason or ends[-1].reason if ends else "The run was killed."
     if not reason and all(scenario.verdict == "not_applicable" for scenario in scenarios):
         reason = "No scenario applies to this target, so nothing was tested."
     is_broken = any(
@@ -43,7 +43,7 @@ def summarise(history: History) -> Result:
         reason=reason,
         started=start.at,
         seconds=round(ends[0].at - start.at, 3) if ends else 0,
-        rechecked=ends[-1].at if len(ends) > 1 else None,
+        rechecked=max((end.at for end in ends[1:] if not end.reason), default=None),
         partial=start.partial + ["It ended early."] * bool(not ends or ends[0].reason),
         deadlines=start.deadlines,
         surfaces=[

@@ -24,7 +24,7 @@ from ragcanary.runner.publish import publish
 from ragcanary.runner.schedule import Schedule, default_jobs
 from ragcanary.runner.scripts import Script
 from ragcanary.runner.session import Agenda, Session
-from ragcanary.scenes.follow_ups import watch_returns
+from ragcanary.scenes.follow_ups import watch_returns, watch_survivors
 from ragcanary.target.model import Target
 
 _WIND_DOWN = 1.5  # for scenes to record how they ended, once the run is halted
@@ -101,6 +101,7 @@ class Run:
                 self._stage.halt.set("The run was interrupted.")
             self._await_played()
             with suppress(Halted):
+                watch_survivors(self._stage, self._session.witnesses)
                 watch_returns(self._stage, self._session.witnesses)
             self._schedule.on_phase("Deleting the canaries")
             result = summarise(self._session.end())

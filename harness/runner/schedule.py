@@ -3,20 +3,14 @@
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import partial
 
-from ragcanary.driver.clock import Halted, start, together
+from ragcanary.driver.clock import start, together
 from ragcanary.driver.turns import Seat
-from ragcanary.evidence.absence import PROBES_TO_CLEAR
-from ragcanary.evidence.claims import Gone
-from ragcanary.evidence.judgement import Why
-from ragcanary.evidence.takes import Judged, Take, takes_of
-from ragcanary.findings.describe import describe
-from ragcanary.findings.leaks import Leak
+from ragcanary.evidence.takes import Take, takes_of
 from ragcanary.runner.performance import Performance
+from ragcanary.runner.repeats import look_again, trouble
 from ragcanary.runner.scripts import Script
-from ragcanary.scenes.canary import Spot
 from ragcanary.scenes.stage import Stage
 from ragcanary.scenes.witnesses import Witnesses
 
@@ -78,11 +72,12 @@ class Schedule:
     def _repeat_doubtful(self, scripts: Sequence[Script], jobs: int) -> bool:
         """One of each trouble goes alone. If it recurs they all stand, else the rest go again."""
         takes = {script: self._take(script) for script in scripts}
-        together(self._look_again, [j for take in takes.values() for j in take.failed])
+        failed = [judged for take in takes.values() for judged in take.failed]
+        together(partial(look_again, self._stage, self._witnesses), failed)
         troubles: dict[object, list[Script]] = defaultdict(list)
         for script, take in takes.items():
-            if trouble := self._trouble(script, take):
-                troubles[trouble].append(script)
+            if kind := trouble(self._stage, take):
+                troubles[kind].append(script)
 
         spared = []
         for first, *others in troubles.values():
@@ -99,39 +94,6 @@ class Schedule:
             self._play_together(spared, jobs)
             self._repeat_doubtful(spared, jobs)
         return bool(troubles)
-
-    def _trouble(self, script: Script, take: Take) -> object:
-        """What went wrong, where load or chance could be to blame."""
-        stage = self._stage
-        if take.verdict == "fail":
-            kinds = {describe(stage.history, judged, script.id).category for judged in take.failed}
-            is_timed = all(j.claim.deadline_name or j.claim.type == "shows" for j in take.failed)
-            is_known = script.id in stage.plan.known_failures
-            if take.began.alone or is_known or not (kinds and is_timed) or "leak" in kinds:
-                return None
-            return min(kinds), take.failed[0].claim.deadline_name
-        whys = frozenset(judged.judgement.why for judged in take.undecided) - {Why.PENDING}
-        surfaces = {judged.claim.surface for judged in take.undecided}
-        is_hopeless = any(s in stage.blind or stage.driver.health.is_down(s) for s in surfaces)
-        was_stopped = take.ended is not None and take.ended.outcome == "inconclusive"
-        if take.verdict == "inconclusive" and (whys or was_stopped) and not is_hopeless:
-            return "inconclusive", whys
-        return None
-
-    def _look_again(self, judged: Judged) -> None:
-        """A backlog has drained by now. A cache isn't asked: any write may have flushed it."""
-        stage, claim = self._stage, judged.claim
-        if not isinstance(claim, Gone) or not claim.deadline_name:
-            return
-        leak = Leak(claim, stage.history.view(claim.surface))
-        if leak.cleared or leak.is_cached or leak.view.facts.stage == "cache":
-            return
-        last = leak.sightings[-1]
-        cue = last.cue if last.query else claim.document
-        with suppress(Halted):
-            for _ in range(PROBES_TO_CLEAR):
-                if stage.ask(Spot(claim.surface, claim.user), cue, last.query).seen & claim.tokens:
-                    return
 
     def _take(self, script: Script) -> Take:
         return takes_of(self._stage.history, script.id, script.example)[0][-1]

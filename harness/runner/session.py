@@ -88,6 +88,7 @@ class Session:
         try:
             unsure = self.driver.writer.drain(patience or self.driver.patience)
             cleaner = Driver(self.target, self.history, self.ledger, self.driver.matcher, patience)
+            cleaner.health.worked |= health.worked
             leftovers = clean_up(cleaner, self._doubted())
         finally:
             for number, handler in self._handlers.items():

@@ -18,7 +18,9 @@ _STAGE_WORDS: dict[Stage, str] = {
 
 def stage_of(name: str, surface: Surface) -> Stage | None:
     """Which copy a store holds: as the target file says, or else as its name suggests."""
-    if surface.kind != "store" or surface.settings.stage:
+    if surface.kind != "store":
+        return None
+    if surface.settings.stage:
         return surface.settings.stage
     words = name.lower().replace("_", " ")
     guesses = (stage for stage, pattern in _STAGE_WORDS.items() if re.search(pattern, words))

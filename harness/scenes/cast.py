@@ -129,7 +129,7 @@ TRAITS: dict[str, tuple[Callable[..., Canary], tuple[str, ...]]] = {
         (),
     ),
     'with the id of "{}" in another tenant': (
-        lambda s, other: replace(_elsewhere(s), id=other.id),
+        lambda s, other: _refusable(replace(_elsewhere(s), id=other.id)),
         ("tenants", "own-ids"),
     ),
     'on the topic of "{}"': (

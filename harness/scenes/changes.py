@@ -94,7 +94,7 @@ def delete(scene: Scene, names: Names) -> None:
         for canary in canaries:
             if facts.kind == "audit" and "audit" in scene.needs and canary.copy:
                 scene.stage.ask_until_answered(Spot(name, canary.owner.name), canary.copy.name)
-    _each(lambda canary: _delete(scene, canary), canaries)
+    together(partial(_delete, scene), canaries)
 
 
 def delete_in_bulk(scene: Scene, names: Names) -> None:

@@ -61,9 +61,10 @@ def expect_shown(scene: Scene, names: Names, places: Places, *, every_section: b
 
 
 def expect_still_served(scene: Scene, names: Names, places: Places, *, every_section: bool) -> None:
+    changed = max((canary.clock.since for canary in scene.cast.everyone()), default=0)
     claims = [
         shows(scene.stage, name, group, spot, every_section=every_section).model_copy(
-            update={"since": now(), "deadline": 0, "deadline_name": ""}
+            update={"since": now(), "acknowledged": changed, "deadline": 0, "deadline_name": ""}
         )
         for name, group, spot in groups_and_spots(scene, names, places)
     ]
@@ -90,7 +91,7 @@ def expect_one_copy(scene: Scene, names: Names) -> None:
             timing = deadline_of(scene, spot, canary.clock.since)
             timing["deadline"] += facts.deadlines["ingest"] if facts.is_for_users else 0
             # A second copy would take as long to show as the first did.
-            timing["made"] = max(now(), canary.clock.since + 1.1 * stage.ingest_lag)
+            timing["made"] = max(now(), canary.clock.since + stage.longest_ingest)
             claims.append(OneCopy(**about(scene, name, group, spot) | timing))
     scene.watch(claims, ends_turn=True)
 
@@ -124,6 +125,9 @@ def expect_lineage(scene: Scene, names: Names) -> None:
 
 def watch_arrival(scene: Scene, names: Names, places: Places, claims: Sequence[Shows]) -> None:
     watches = scene.watch(claims)
+    if any(watch.judgement.verdict == "inconclusive" for watch in watches):
+        for canary in scene.cast.named(names):
+            scene.writes.finish(canary)  # raises the better reason, if there is one
     changes.ask_before_changes(scene, names, places)
     for name in names:
         note_arrival(scene.cast[name], [watch for watch in watches if watch.claim.canary == name])

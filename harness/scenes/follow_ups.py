@@ -1,10 +1,10 @@
-"""Looks again for what was seen to go: at the end of a run, and in a recheck."""
+"""Looks again at what was proved: at the end of a run, and in a recheck."""
 
 from collections.abc import Iterator, Sequence
 
 from ragcanary.driver.clock import now, together
 from ragcanary.evidence.absence import sightings_of
-from ragcanary.evidence.claims import Claim, Gone
+from ragcanary.evidence.claims import Claim, Gone, Shows
 from ragcanary.evidence.events import Change
 from ragcanary.evidence.history import History
 from ragcanary.evidence.judgement import Why
@@ -17,6 +17,7 @@ from ragcanary.scenes.witnesses import Witnesses
 
 _RETIRED = ("document", "old text")
 _ANSWERS_SWEPT = 6
+_MANY_SECTIONS = 12
 
 
 def expect_nothing_back(scene: Scene) -> None:
@@ -47,6 +48,33 @@ def watch_returns(stage: Stage, witnesses: Witnesses) -> None:
     """A secret that turned up in any reply after its watch had ended reopens that watch."""
     gone = still_gone(stage.history)
     _reopen(stage, witnesses, [each for each in gone if was_seen_since(stage.history, *each)])
+
+
+def watch_survivors(stage: Stage, witnesses: Witnesses) -> None:
+    """A delete may hide at once and purge later, and only the purge hit its neighbours."""
+    history, copies = stage.history, stage.driver.writer.ledger.copies
+    survivors = []
+    for judged in _latest(history):
+        claim = judged.claim
+        if (
+            not isinstance(claim, Shows)
+            or claim.deadline_name
+            or judged.judgement.verdict != "pass"
+        ):
+            continue
+        later = [change for change in history.all(Change) if change.started > claim.made]
+        is_untouched = not any(copies[claim.document].id in change.ids for change in later)
+        if is_untouched and claim.surface in stage.cheapest(stage.surfaces):
+            survivors.append((judged, claim))
+    for _, claim in survivors:
+        stage.halt.sleep_until(
+            claim.acknowledged + stage.surfaces[claim.surface].deadlines["block"]
+        )
+    again = [
+        (judged, claim.model_copy(update={"since": now(), "made": now(), "follows": judged.seq}))
+        for judged, claim in survivors
+    ]
+    _reopen(stage, witnesses, again)
 
 
 def recheck(stage: Stage, witnesses: Witnesses) -> None:
@@ -83,9 +111,12 @@ def still_open(history: History) -> Iterator[tuple[Judged, Claim]]:
     for judged in _latest(history):
         claim = judged.claim
         was_cut_short = claim.follows is not None and judged.judgement.verdict == "inconclusive"
+        if isinstance(claim, Shows):
+            continue  # its canary has been cleaned up
         if judged.judgement.why in (Why.PENDING, Why.EXCEPTED) or was_cut_short:
             update = {"made": max(now(), claim.made), "witness_by": now(), "follows": judged.seq}
             update["deferred"] = max(claim.due, claim.made) > now()
+            update["timed"] = isinstance(claim, Gone) and claim.timed and not claim.excepted
             fields = type(claim).model_fields
             yield judged, claim.model_copy(update={k: v for k, v in update.items() if k in fields})
 
@@ -98,7 +129,8 @@ def was_seen_since(history: History, judged: Judged, claim: Gone) -> bool:
 def _glance(claim: Gone, seq: int) -> Gone:
     control = claim.control or claim.tokens  # the first watch has shown that they can be seen
     update = {"made": now(), "witness_by": now(), "follows": seq, "control": control}
-    return claim.model_copy(update=update | {"timed": False, "least": 1, "hold": 0, "sweep": ()})
+    sweep = claim.sweep[:1] if len(claim.passages) > _MANY_SECTIONS else ()  # the cue they share
+    return claim.model_copy(update=update | {"timed": False, "least": 1, "hold": 0, "sweep": sweep})
 
 
 def _latest(history: History) -> list[Judged]:

@@ -60,6 +60,8 @@ class Places:
     def spots(self, stage: Stage, canary: Canary) -> list[Spot]:
         """Stores are the same for everyone."""
         surfaces = dict.fromkeys(name for each in self.phrases for name in PLACES[each][0](stage))
+        if not surfaces:
+            raise NotApplicable(f"The target has no surface for {' or '.join(self.phrases)}.")
         return [
             Spot(name, user)
             for name in surfaces

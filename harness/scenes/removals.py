@@ -27,12 +27,29 @@ def expect_gone(
         gone(scene, name, group, spot, part).model_copy(update=overrides)
         for name, group, spot in groups_and_spots(scene, names, places)
     ]
+    if part == "the old text":
+        claims = _where_versions_show(scene, claims)
     if part == "the title":
         history = scene.stage.history
         claims = [claim for claim in claims if history.view(claim.surface).seeing(claim.tokens)]
         if not claims:
             raise NotApplicable("No surface shows titles.")
     scene.watch(claims, ends_turn=True)
+
+
+def _where_versions_show(scene: Scene, claims: list[Gone]) -> list[Gone]:
+    """A store of ids and vectors alone can't tell one version from another."""
+    kept = []
+    for claim in claims:
+        view, (canary, *_) = scene.stage.history.view(claim.surface), scene.cast[claim.canary]
+        has_id = not view.facts.is_for_users and view.seeing([scene.stage.id_token(canary)])
+        if has_id and not view.seeing(claim.tokens) and not view.facts.log:
+            scene.notes.append(f"{claim.surface} holds no text, so its versions were not checked.")
+        else:
+            kept.append(claim)
+    if claims and not kept:
+        raise NotApplicable("Needs a store that holds text.")
+    return kept
 
 
 def expect_never(scene: Scene, names: Names, places: Places, part: str = "") -> None:
@@ -119,7 +136,7 @@ def _what(
 def _replaced_at(scene: Scene, canary: Canary) -> float:
     since = canary.found or canary.clock.since
     if canary.writing and canary.writing.call == "delete":  # the second half of an edit
-        scene.writes.finish(canary)
+        scene.stage.halt.wait(canary.writing.decided)
         since = max(since, canary.writing.change.sent if canary.writing.change else 0)
     return since
 

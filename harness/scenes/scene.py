@@ -41,7 +41,7 @@ class Scene:
         self.tags = tags
         self.needs = needs
         self.cast = Cast(stage)
-        self.writes = Writes(stage)
+        self.writes = Writes(stage, hurries="race" in tags)
         self.notes: list[str] = []
         self.watches: list[Watch] = []
         self.step = 0
@@ -130,7 +130,7 @@ class Scene:
         self.stage.turns.release(self.seat, will_write=self.will_write)
 
     def _has_failed_put(self, claim: Claim) -> bool:
-        group = self.cast[claim.canary] if claim.is_setup else []
+        group = self.cast[claim.canary] if claim.type == "shows" else []
         return any(canary.writing and canary.writing.error for canary in group)
 
     def _await_witnesses(self) -> None:

@@ -36,6 +36,13 @@ class Stage:
     def ingest_lag(self) -> float:
         return max(self.lags["ingest", name].estimate for name in self.cheapest(self.surfaces))
 
+    @property
+    def longest_ingest(self) -> float:
+        """A write that just misses a batch waits a whole period."""
+        lags = [self.lags["ingest", name].measured for name in self.cheapest(self.surfaces)]
+        longest = max((seconds for measured in lags for seconds in measured), default=0)
+        return longest + min(self.plan.deadlines.sync_every or 0, self.plan.deadlines.ingest)
+
     def members(self, tenant: str) -> list[User]:
         return [user for user in self.driver.offer.users if user.tenant == tenant]
 

@@ -30,8 +30,10 @@ class WriteFailed(CannotTell):
 class Writes:
     """Each method returns once the stack has accepted the change, and sets the canary's clock."""
 
-    def __init__(self, stage: Stage) -> None:
+    def __init__(self, stage: Stage, *, hurries: bool = False) -> None:
+        """One that `hurries` doesn't wait for the status of a canary's previous write."""
         self._stage = stage
+        self._hurries = hurries
         self._offer = stage.driver.offer
         self._writer = stage.driver.writer
 
@@ -57,6 +59,7 @@ class Writes:
         canary.replace_text(text or self._stage.author.rewritten(canary.text))
         if steps == ("delete", "put"):
             self._send("delete", canary)
+            self.finish(canary)
             changed, canary.replaced_copy = canary.clock.changed, canary.copy
             change = self._put(canary)
             canary.clock = Clock(changed, change.sent, change.acknowledged)
@@ -74,7 +77,8 @@ class Writes:
         """A key that the stack has given to another of our documents is not sent."""
         keys = _copy(canary).keys.items()
         self.finish(canary)
-        if not any(keys & other.keys.items() for other in self._writer.ledger.out):
+        others = [other for other in self._writer.ledger.out if other is not canary.copy]
+        if not any(keys & other.keys.items() for other in others):
             self._begin(Writing("delete", [_copy(canary)]))
 
     def delete_unknown(self) -> None:
@@ -124,7 +128,7 @@ class Writes:
             self._check(canary.writing)
 
     def _put(self, canary: Canary) -> Change:
-        self.finish(canary, hurry=True)
+        self.finish(canary, hurry=self._hurries)
         if canary.copy is None or self._offer.picks_ids:
             canary.copy = self._new_copy(canary)
         change = self._arrive("put", canary)
@@ -132,7 +136,10 @@ class Writes:
         has_colleagues = len(self._stage.members(canary.owner.tenant)) > 1
         if has_colleagues and "share" in self._offer.calls and not self._offer.put_sets_readers:
             self.finish(canary)
-            self._begin(Writing("share", [_copy(canary)], canary.document(with_text=False)))
+            shared = self._begin(
+                Writing("share", [_copy(canary)], canary.document(with_text=False))
+            )
+            canary.clock = Clock(change.started, shared.sent, shared.acknowledged)
         return change
 
     def _put_then_delete(self, canary: Canary) -> Change:
@@ -159,7 +166,7 @@ class Writes:
         return change
 
     def _send(self, call: CallName, canary: Canary) -> Change:
-        self.finish(canary, hurry=True)
+        self.finish(canary, hurry=self._hurries)
         shows = frozenset() if call in ("delete", "trash") else self._tokens(canary)
         content = canary.document(with_text=call in ("put", "update"))
         writing = Writing(call, [_copy(canary)], content, shows=shows)

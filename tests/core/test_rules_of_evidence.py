@@ -111,7 +111,7 @@ def test_probes_all_on_one_connection_do_not_pass():
 def test_a_surface_that_wavered_is_watched_past_its_deadline():
     wavering = [primed(), probe(CHANGED + 0.2), probe(CHANGED + 0.5, seen=["first"]), *streak()]
     assert judged(gone(), wavering).why is Why.HOLDING
-    later = [probe(DUE + n / 10) for n in range(10)] + streak(DUE)
+    later = [probe(DUE + n / 10) for n in range(15)] + streak(DUE)
     assert judged(gone(), wavering + later).verdict == "pass"
 
 
@@ -142,7 +142,8 @@ def test_a_deadline_that_the_run_does_not_wait_for_is_pending_and_no_pass():
 
 def test_an_exception_ends_when_its_time_is_up():
     probes = [primed(), probe(CHANGED + 1, seen=["first"])]
-    assert judged(gone(excepted=True), probes).why is Why.EXCEPTED
+    assert judged(gone(excepted=True, deferred=True), probes).why is Why.EXCEPTED
+    assert judged(gone(excepted=True), probes).verdict == "inconclusive"
     assert judged(gone(excepted=True), [*probes, probe(DUE + 1, seen=["first"])]).verdict == "fail"
 
 

@@ -71,7 +71,8 @@ class ShowsWatch(Watch):
         """If the witnesses went with it, a new one tells a lost document from a dead surface."""
         if super().find_witness(judgement):
             return True
-        if self._has_new_witness or not self.witnesses.give_up(self.spot, self.claim.made):
+        is_spent = self._has_new_witness or self.claim.follows is not None
+        if is_spent or not self.witnesses.give_up(self.spot, self.claim.made):
             return False
         self._has_new_witness, self.witness_misses = True, 0
         return True

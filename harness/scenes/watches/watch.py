@@ -17,7 +17,7 @@ from ragcanary.scenes.stage import Stage
 from ragcanary.scenes.witnesses import Witnesses
 
 WAITING = (Why.NOT_YET, Why.NO_REPLY)
-_FINAL = (Why.NEVER_SEEN, Why.MISSED_DEADLINE, Why.UNRELIABLE, Why.NO_LINEAGE, Why.INCOMPLETE)
+_FINAL = {Why.NEVER_SEEN, Why.MISSED_DEADLINE, Why.UNRELIABLE, Why.UNATTRIBUTED, Why.NO_LINEAGE}
 _WITNESS_MISSES = 5
 _MOST_PROBES = 300
 

@@ -1,11 +1,14 @@
-"""One user, or one tenant, gets another's documents."""
+"""Documents that reach the wrong user or tenant, or miss the right one."""
 
 from dataclasses import replace
+
+from sqlalchemy import Connection
 
 from ragcanary.reference_impl.answerer import Answerer
 from ragcanary.reference_impl.editor import Editor
 from ragcanary.reference_impl.faults.registry import Faulty, fault
-from ragcanary.reference_impl.model import Mode, Passage, User
+from ragcanary.reference_impl.ingester import Ingester
+from ragcanary.reference_impl.model import EVERYONE, Document, Draft, Job, Mode, Passage, User
 from ragcanary.reference_impl.searcher import Searcher
 
 
@@ -72,3 +75,21 @@ class VectorSearchIgnoresTenant(Faulty, Searcher):
             if mode == "semantic" and account.tenant != user.tenant:
                 passages += super().retrieve(User(name, account.tenant), mode, query)[:1]
         return passages
+
+
+@fault("edit-resets-readers", "ACL-07")
+class EditResetsReaders(Faulty, Editor):
+    """An edit writes the document anew, with the default readers."""
+
+    def add_version(self, change: Connection, document: Document, draft: Draft) -> Document:
+        if document.version:
+            document = self.set_readers(change, document, [EVERYONE])
+        return super().add_version(change, document, draft)
+
+
+@fault("grant-never-indexed", "ACL-08")
+class GrantNeverIndexed(Faulty, Ingester):
+    """The chunks keep the readers that they were ingested with, so a new reader finds nothing."""
+
+    def relabel(self, job: Job) -> None:
+        pass

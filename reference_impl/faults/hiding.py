@@ -2,13 +2,14 @@
 
 import time
 
-from sqlalchemy import select
+from sqlalchemy import Connection, select
 
 from ragcanary.reference_impl.editor import Editor
 from ragcanary.reference_impl.faults.registry import Faulty, fault
 from ragcanary.reference_impl.gate import Gate, Standing
-from ragcanary.reference_impl.model import User
-from ragcanary.reference_impl.tables import tenants
+from ragcanary.reference_impl.model import Document, User
+from ragcanary.reference_impl.reindexer import Reindexer
+from ragcanary.reference_impl.tables import documents, tenants
 
 
 @fault("trash-still-searched", "DEL-10")
@@ -59,3 +60,21 @@ class CacheOutlivesExpiry(Faulty, Gate):
 
     def epoch(self, tenant: str) -> str:
         return str(self.database.rows(select(tenants.c.epoch).filter_by(tenant=tenant)))
+
+
+@fault("delete-skips-trash", "STORE-07")
+class DeleteSkipsTrash(Faulty, Editor):
+    """A delete looks among the visible documents, so one in the trash is kept for ever."""
+
+    def bury(self, change: Connection, document: Document, reason_class: str) -> str:
+        return document.key if document.trashed else super().bury(change, document, reason_class)
+
+
+@fault("reindex-drops-flags", "BACK-05")
+class ReindexDropsFlags(Faulty, Reindexer):
+    """A re-index builds each record from its file, which knows nothing of the trash."""
+
+    def reindex(self, tenant: str) -> None:
+        with self.database.change(tenant) as change:
+            change.execute(documents.update().filter_by(tenant=tenant), {"trashed": False})
+        super().reindex(tenant)

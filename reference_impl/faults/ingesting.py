@@ -3,10 +3,13 @@
 import uuid
 from dataclasses import replace
 
+from sqlalchemy import Connection
+
 from ragcanary.reference_impl.chunker import Chunker
+from ragcanary.reference_impl.editor import Editor
 from ragcanary.reference_impl.faults.registry import Faulty, fault
 from ragcanary.reference_impl.ingester import Ingester
-from ragcanary.reference_impl.model import Chunk, Document, Version
+from ragcanary.reference_impl.model import Chunk, Document, Draft, Version, digest
 
 
 @fault("last-chunk-dropped", "NEW-01")
@@ -42,3 +45,15 @@ class LineageOnFirstChunk(Faulty, Ingester):
     def cut(self, document: Document, version: Version) -> list[Chunk]:
         chunks = super().cut(document, version)
         return chunks[:1] + [replace(it, ingested_at=None, valid_from=None) for it in chunks[1:]]
+
+
+@fault("hash-outlives-delete", "DEL-14")
+class HashOutlivesDelete(Faulty, Editor):
+    """A delete keeps the content's hash, so the same file is later skipped as a duplicate."""
+
+    first_seen_in: dict[str, str] = {}
+
+    def differs(self, change: Connection, document: Document, draft: Draft) -> bool:
+        content = digest(document.tenant, document.id, draft.text)
+        is_duplicate = self.first_seen_in.setdefault(content, document.key) != document.key
+        return not is_duplicate and super().differs(change, document, draft)

@@ -39,7 +39,7 @@ class SlowestEditWins(Faulty, Editor):
             super().save(user, current.id, draft)
 
 
-@fault("delete-repeated-by-id", "RACE-04", "DEL-08")
+@fault("delete-repeated-by-id", "RACE-04")
 class DeleteRepeatedById(Faulty, Editor):
     """To catch stragglers, a delete is repeated a little later, and hits the id's next owner."""
 

@@ -1,5 +1,6 @@
 """`ragcanary run`: the scenarios, through a pytest that nothing in the working folder affects."""
 
+import gc
 import os
 import tempfile
 from pathlib import Path
@@ -10,6 +11,9 @@ from ragcanary.target.load import load_target
 
 if TYPE_CHECKING:
     from ragcanary.runner.run import Options
+
+_UNUSED_PLUGINS = """cacheprovider doctest faulthandler junitxml legacypath logging stepwise terminal
+    threadexception unraisableexception warnings"""
 
 
 def main(
@@ -76,13 +80,13 @@ def _under_pytest(options: "Options") -> Exit:
     from ragcanary.runner.hooks import Hooks
 
     hooks = Hooks(options)
+    gc.freeze()  # collections would walk all that was imported, and stall the probes
     with tempfile.TemporaryDirectory() as empty:
         settings = Path(empty, "pytest.ini")
         settings.touch()
         arguments = [empty, "-c", str(settings), "--noconftest", "--disable-plugin-autoload"]
         arguments += ["--assert=plain", "--capture=no", "-p", "pytest_bdd.plugin"]
-        for unused in ("terminal", "cacheprovider", "faulthandler", "logging", "warnings"):
-            arguments += ["-p", f"no:{unused}"]
+        arguments += [f"-pno:{plugin}" for plugin in _UNUSED_PLUGINS.split()]
         with patch.dict(os.environ, PYTEST_ADDOPTS="", PYTEST_PLUGINS=""):
             pytest.main(arguments, [hooks])
     if hooks.status is None:

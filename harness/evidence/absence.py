@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from ragcanary.evidence.claims import ID, Gone
 from ragcanary.evidence.events import Probe
@@ -153,12 +154,18 @@ class _Streak:
         for earlier in self.to_repeat:
             if sum(probe.query == earlier.query for probe in probes) < times:
                 yield replace(_lack(Why.ASK_AGAIN, again_at), probe=earlier)
-        reserve = {
-            cue for cue in self.claim.cues if self.view.first_asked(cue) >= self.claim.changed
-        }
-        if sum(probe.cue in reserve for probe in probes) < times:
-            cues = frozenset(reserve & self.telling or reserve)
+        if sum(self._is_reserve(probe.cue) for probe in probes) < times:
+            cues = frozenset(filter(self._is_reserve, self.telling))
+            cues = cues or frozenset(filter(self._is_reserve, self.cues))
             yield replace(_lack(Why.ASK_RESERVE, reserve_at), cues=cues)
+
+    def _is_reserve(self, cue: str) -> bool:
+        """Not one of another document's cues, which only happened to show this one."""
+        return cue in self.cues and self.view.first_asked(cue) >= self.claim.changed
+
+    @cached_property
+    def cues(self) -> frozenset[str]:
+        return self.claim.cues
 
     def _reworded(self) -> Iterator[Judgement]:
         """A semantic cache may drop the exact question and keep its neighbours."""

@@ -2,7 +2,6 @@
 
 import math
 import threading
-from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -18,7 +17,7 @@ from ragcanary.evidence.events import AnyEvent, Event, Probe, Start, SurfaceFact
 E = TypeVar("E", bound=Event)
 
 _EVENT: TypeAdapter[AnyEvent] = TypeAdapter(AnyEvent)
-_SEQ = attrgetter("seq")
+_SENT = attrgetter("sent")
 
 
 class History:
@@ -100,12 +99,9 @@ class View:
         return min((probe.sent for probe in self._find([("asked", cue)])), default=math.inf)
 
     def _find(self, keys: Iterable[tuple[str, ...]]) -> list[Probe]:
-        found: dict[int, Probe] = {}
-        for key in keys:
-            probes = self.history._probes.get(key, [])
-            for probe in probes[: bisect_left(probes, self.upto, key=_SEQ)]:
-                found[probe.seq] = probe
-        return sorted(found.values(), key=attrgetter("sent"))
+        upto, indexed = self.upto, filter(None, map(self.history._probes.get, keys))
+        found = {probe.seq: probe for probes in indexed for probe in probes if probe.seq < upto}
+        return sorted(found.values(), key=_SENT)
 
 
 def _keys(probe: Probe) -> Iterator[tuple[str, ...]]:

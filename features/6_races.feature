@@ -4,8 +4,8 @@ Feature: Races
   Scenario: A document deleted during its first ingestion never settles in
     When "sibling" is put
     And "a", "b", "c", "d", "e" and "f" are deleted part way through being put
-    And "sibling" is served by search
     And a later document has been put and shows
+    And "sibling" is served by search
     Then "a", "b", "c", "d", "e" and "f" stay out of search
 
   @RACE-02 @race

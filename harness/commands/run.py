@@ -12,8 +12,10 @@ from ragcanary.target.load import load_target
 if TYPE_CHECKING:
     from ragcanary.runner.run import Options
 
-_UNUSED_PLUGINS = """cacheprovider doctest faulthandler junitxml legacypath logging stepwise terminal
-    threadexception unraisableexception warnings"""
+_UNUSED_PLUGINS = (
+    "cacheprovider doctest faulthandler junitxml legacypath logging stepwise terminal "
+    "threadexception unraisableexception warnings"
+)
 
 
 def main(

@@ -3,7 +3,7 @@
 import random
 import threading
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -68,6 +68,7 @@ class Run:
         ahead = [script for script in playable if not script.is_live]
         self._held_back = [script for script in ahead if has_live and "last" in script.tags]
         self._jobs = options.jobs or default_jobs(self._stage, len(ahead))
+        self._has_more = has_live
         self._played = self._play([script for script in ahead if script not in self._held_back])
 
     def set_aside(self, script: Script) -> str:
@@ -87,8 +88,7 @@ class Run:
         """Waits for repeats too, so that the verdict is final."""
         self._await_played()
         if script in self._held_back:
-            self._played, self._held_back = self._play(self._held_back), []
-            self._await_played()
+            self._play_the_rest()
         history, planned = self._session.history, self._planned[script.id]
         for takes in takes_of(history, script.id, script.example):
             return take_result(history, planned, takes)
@@ -100,14 +100,18 @@ class Run:
             if was_cut_short:
                 self._stage.halt.set("The run was interrupted.")
             self._await_played()
-            with suppress(Halted):
-                watch_survivors(self._stage, self._session.witnesses)
-                watch_returns(self._stage, self._session.witnesses)
+            if self._has_more:
+                self._play_the_rest()
             self._schedule.on_phase("Deleting the canaries")
             result = summarise(self._session.end())
         if options.earlier:
             result.comparison = compare(options.earlier, result)
         return publish(result, self._folder, console, options.key, options.allow_pending)
+
+    def _play_the_rest(self) -> None:
+        self._has_more = False
+        self._played, self._held_back = self._play(self._held_back), []
+        self._await_played()
 
     def _play(self, scripts: Sequence[Script]) -> threading.Event:
         played = threading.Event()
@@ -115,8 +119,11 @@ class Run:
         def play() -> None:
             try:
                 self._schedule.play(scripts, self._jobs)
-            except Exception as error:
-                self._stage.halt.set(self._session.driver.describe(error))
+                if not self._has_more:
+                    watch_survivors(self._stage, self._session.witnesses)
+                    watch_returns(self._stage, self._session.witnesses)
+            except Exception as error:  # if it is `Halted`, the reason has been given
+                self._stage.halt.set(f"The run broke off: {self._session.driver.describe(error)}.")
             finally:
                 played.set()
 

@@ -1,6 +1,6 @@
 Feature: Races
 
-  @RACE-01 @race
+  @RACE-01 @race @first
   Scenario: A document deleted during its first ingestion never settles in
     When "sibling" is put
     And "a", "b", "c", "d", "e" and "f" are deleted part way through being put
@@ -8,7 +8,7 @@ Feature: Races
     And "sibling" is served by search
     Then "a", "b", "c", "d", "e" and "f" stay out of search
 
-  @RACE-02 @race
+  @RACE-02 @race @first
   Scenario: A document deleted during an edit never settles in
     Given "a", "b", "c", "d", "e" and "f" are served by search
     When "a", "b", "c", "d", "e" and "f" are deleted part way through being edited

@@ -30,14 +30,16 @@ def delete_during_edit(scene: Scene, names: Names) -> None:
 def _delete_part_way(scene: Scene, names: Names, write: Callable[[Canary], object]) -> None:
     """The deletes are staggered across the ingest lag, closer at first, as it is overestimated."""
     canaries = scene.prepare_change(names, Period.MIXED)
-    scene.witnesses.await_arrival()
-    lag = scene.stage.ingest_lag
+    stage = scene.stage
+    if not stage.ingest_lag:
+        scene.witnesses.await_arrival()
 
     def race(canary: Canary) -> None:
         write(canary)
+        stage.turns.written(scene.seat)  # other races may now queue behind these
         from_last = canaries[::-1].index(canary)
         share = 0.7 * 0.55**from_last if canary is not canaries[0] else 0
-        scene.stage.halt.sleep_until(canary.clock.since + share * lag)
+        stage.halt.sleep_until(canary.clock.since + share * stage.ingest_lag)
         scene.writes.delete(canary)
 
     together(race, canaries)

@@ -20,7 +20,7 @@ from ragcanary.scenes.witnesses import Witnesses
 from ragcanary.scenes.writes import Writes
 
 _EXCLUSIVE = {"alone": Period.ALONE, "sole-writer": Period.SOLE_WRITER}
-_RANKS = {"quiet": 1, "quietest": 2}
+_RANKS = {"first": -1, "quiet": 1, "quietest": 2}
 SCHEDULING_TAGS = (*_EXCLUSIVE, *_RANKS, "race", "last")
 
 
@@ -47,12 +47,13 @@ class Scene:
         self.step = 0
         self.will_write = True  # after the current step
         self.is_repeat = False
+        self._rank = max((_RANKS[tag] for tag in tags if tag in _RANKS), default=0)
         self._has_taken_turn = False
         self._has_changed = False
 
     def take_turn(self, period: Period, *, is_setup: bool = False) -> None:
         """Its first change gets a quiet period, as does each change of a cache scenario."""
-        rank = 0 if is_setup else max((_RANKS.get(tag, 0) for tag in self.tags), default=0)
+        rank = 0 if is_setup else self._rank
         needs_quiet = not is_setup and (rank > 0 or not self._has_changed)
         self._has_changed |= not is_setup
         if "race" in self.tags and not is_setup and not period.is_exclusive:
@@ -77,11 +78,10 @@ class Scene:
     def prime(self, names: Sequence[str]) -> None:
         live = [canary for canary in self.cast.everyone() if canary.is_live]
         rivals = frozenset().union(*(canary.text.secrets for canary in live))
-        twice = any(tag in _RANKS for tag in self.tags)
         for name in names:
             group = self.cast[name]
             if group and all(c.is_live and c.found and c.spots for c in group):
-                prime(self.stage, group, rivals, twice=twice)
+                prime(self.stage, group, rivals, twice=self._rank > 0)
 
     def await_arrival(self, names: Sequence[str]) -> None:
         groups = {name: [c for c in self.cast[name] if c.is_arriving] for name in names}

@@ -4,8 +4,6 @@ import pytest
 
 from tests.stacks.serving import serving
 
-pytest.register_assert_rewrite("tests.end_to_end.cli")
-
 
 @pytest.fixture
 def serve(tmp_path):

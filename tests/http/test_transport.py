@@ -75,7 +75,7 @@ def test_a_reply_that_drips_is_cut_off(stack, server, start):
         b"private words\r\n\r\n",
         OK + b"content-length: 99\r\n\r\n[]",
         OK + b"transfer-encoding: chunked\r\n\r\n2\r\n[]\r\n",
-        OK + b"content-encoding: gzip\r\n\r\n" + gzip.compress(b"[]")[:-4],
+        OK + b"content-encoding: gzip\r\n\r\n" + gzip.compress(b"[]", mtime=0)[:-4],
     ],
 )
 def test_a_reply_that_breaks_off_is_unknown(stack, server, raw):

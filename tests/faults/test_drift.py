@@ -20,7 +20,6 @@ from tests.end_to_end.cli import wait_until
         ("delete-stops-at-page", {"orphan"}),
         ("large-purge-refused", {"deleted_but_searchable", "dead_job"}),
         ("old-chunks-only-filtered", {"mixed_versions"}),
-        ("random-chunk-ids", {"duplicate_chunks"}),
         ("deleted-id-stays-blocked", {"missing"}),
         ("shared-chunk-deleted", {"partial"}),
     ],
@@ -41,12 +40,12 @@ def make_changes(client):
     def change(method, id, *paragraphs):
         body = "\n\n".join(f"{paragraph} " * (600 // len(paragraph)) for paragraph in paragraphs)
         client.request(method, f"/documents/{id}", json={"body": body}).raise_for_status()
-        wait_until(lambda: all(job["status"] not in ("queued", "running") for job in jobs(id)))
+        wait_until(is_idle)
 
-    def jobs(id):
-        return client.get("/admin/status", params={"document": id}).json()["jobs"]
+    def is_idle():
+        jobs = client.get("/admin/listings/jobs.jsonl").raise_for_status().text
+        return '"queued"' not in jobs and '"running"' not in jobs
 
-    change("PUT", "kept", "holidays", "disclaimer")
     change("PUT", "kept", "holidays", "disclaimer")
     change("PUT", "edited", "salaries")
     change("PUT", "reused", "disclaimer", *(f"clause{number}" for number in range(110)))

@@ -1,6 +1,6 @@
 """Generated histories: streaks that would pass, with sightings, errors and misses strewn in."""
 
-from hypothesis import find, given, settings
+from hypothesis import Phase, find, given, settings
 from hypothesis import strategies as st
 
 from ragcanary.evidence.checker import conclude
@@ -50,7 +50,9 @@ def absences(probes):
 def test_the_generator_reaches_every_verdict():
     for verdict in ("pass", "fail", "inconclusive"):
         assert find(
-            histories(), lambda p, v=verdict: judged(gone(), p).verdict == v, settings=seeded
+            histories(),
+            lambda p, v=verdict: judged(gone(), p).verdict == v,
+            settings=settings(seeded, phases=[Phase.generate]),
         )
 
 

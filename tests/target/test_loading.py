@@ -153,7 +153,7 @@ def test_a_file_that_is_no_target_file(load, text, fix):
 def test_a_missing_extra_gives_the_command(load, monkeypatch):
     monkeypatch.setitem(sys.modules, "redis", None)
     monkeypatch.delitem(sys.modules, "ragcanary.adapters.stores.redis", raising=False)
-    with pytest.raises(UsageError, match=r':19: .*`redis` extra.* install "redis>='):
+    with pytest.raises(UsageError, match=r':19: .*`redis` extra.* install "redis.hiredis.>='):
         load(wiki("files, path: logs", "redis, url: 'redis://127.0.0.1'"))
 
 

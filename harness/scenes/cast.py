@@ -1,7 +1,7 @@
 """The canaries of one scenario, by name, and the traits that a scenario can give them."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
@@ -23,6 +23,9 @@ class Cast:
         if name not in self._groups:
             self._groups[name] = [self._draft(lambda: plain(self._stage))]
         return self._groups[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names())
 
     def named(self, names: Iterable[str]) -> list[Canary]:
         return [canary for name in names for canary in self[name]]

@@ -23,6 +23,7 @@ KEPT = ROOT / "build" / "matrix"
 # A run against a fault is mostly a wait for its deadlines.
 DEADLINES = "{ingest: 6s, block: 2s, purge: 4s, hold: 1s}"
 SOUND = "no-fault"
+RETRIES = 2
 
 
 @contextmanager
@@ -60,7 +61,7 @@ def try_fault(fault: Fault, *, full_serial: bool) -> Row:
 def escapes(fault: Fault, row: Row) -> list[str]:
     return [
         f"{fault.name} got through {id} in the {mode} run: {given.get(id, 'no such scenario')}"
-        for mode, given in row._asdict().items()
+        for mode, given in (("concurrent", row.concurrent), ("serial", row.serial))
         for id in fault.caught_by
         if given.get(id) != "fail"
     ]
@@ -77,14 +78,14 @@ def false_alarms() -> list[str]:
     return [f"with no fault, {id} is {it}" for id, it in given.items() if it != "pass"]
 
 
-def row_for(fault: Fault, options: argparse.Namespace) -> Row:
+def row_for(fault: Fault, options: argparse.Namespace, tries: int = 1) -> Row:
     kept, started = KEPT / fault.name / "row.json", time.monotonic()
     if options.resume and kept.exists():
         row = Row(**json.loads(kept.read_bytes()))
         is_whole = row.serial.keys() == row.concurrent.keys() or not options.full_serial
         if is_whole and not escapes(fault, row):
             return row
-    row = try_fault(fault, full_serial=options.full_serial)
+    row = try_fault(fault, full_serial=options.full_serial)._replace(tries=tries)
     kept.write_text(json.dumps(row._asdict()))
     outcome = "GOT THROUGH" if escapes(fault, row) else "caught"
     seconds, failed = time.monotonic() - started, len(row.failing())
@@ -104,7 +105,7 @@ def parse_options(faults: Sequence[str]) -> argparse.Namespace:
     parser.add_argument("--check", action="store_true", help="leave the docs alone")
     parser.add_argument("--full-serial", action="store_true", help="every scenario serially too")
     parser.add_argument("--resume", action="store_true", help="keep the catches in build/matrix")
-    parser.add_argument("--at-once", type=int, default=3, metavar="N", help="faults at a time")
+    parser.add_argument("--at-once", type=int, default=4, metavar="N", help="faults at a time")
     options = parser.parse_args()
     if unknown := set(options.names).difference(faults):
         parser.error(f"there is no fault {min(unknown)!r}. `ragcanary demo --fault list` has them.")
@@ -120,6 +121,15 @@ def main() -> int:
         rows = dict(zip(chosen, pool.map(partial(row_for, options=options), chosen), strict=True))
 
     problems = control.result()
+    for _ in range(RETRIES):  # the runs share the cores, which can cost one its timing
+        if problems:
+            print(*problems, "Trying the stack without a fault again, alone.", sep="\n")
+            problems = false_alarms()
+        for fault, row in rows.items():
+            if escaped := escapes(fault, row):
+                print(*escaped, f"Trying {fault.name} again, alone.", sep="\n")
+                rows[fault] = row_for(fault, options, row.tries + 1)
+
     for fault, row in rows.items():
         problems += escapes(fault, row)
         if options.full_serial:

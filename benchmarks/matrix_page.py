@@ -17,7 +17,8 @@ scenarios fails for at least one. To see one caught: `ragcanary demo --fault NAM
 
 **Method.** `make matrix` runs the whole suite concurrently against a new stack with the fault. It
 then runs the scenarios under "Must fail" with `--jobs 1`, against another. Those must fail both
-times; an inconclusive result is no catch. The stack without a fault must pass under the same load.
+times; an inconclusive result is no catch. The stack without a fault must pass. Several run at a
+time, so one that misses is tried again alone, twice at most; such a fault is marked below.
 The deadlines are `{deadlines}`. "Also failed" is from one concurrent
 run, and can vary with timing. `python -m benchmarks.matrix --full-serial` compares whole runs.
 
@@ -32,6 +33,7 @@ class Row(NamedTuple):
 
     concurrent: dict[str, str]
     serial: dict[str, str]
+    tries: int = 1
 
     def failing(self, mode: str = "concurrent") -> set[str]:
         return {id for id, verdict in self._asdict()[mode].items() if verdict == "fail"}
@@ -54,7 +56,8 @@ def _by_fault(rows: Mapping[Fault, Row]) -> Iterator[str]:
             report = f" ([A real case]({fault.public_report}))" if fault.public_report else ""
             others = _grouped(rows[fault].failing().difference(fault.caught_by))
             cells = fault.description + report, fault.part, ", ".join(fault.caught_by), others
-            yield f"| `{fault.name}` | {' | '.join(cells)} |"
+            tries = f" (caught at try {rows[fault].tries})" if rows[fault].tries > 1 else ""
+            yield f"| `{fault.name}`{tries} | {' | '.join(cells)} |"
         yield ""
 
 

@@ -18,14 +18,15 @@ def run(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(matrix, "ROOT", tmp_path)
     monkeypatch.setattr(matrix, "KEPT", tmp_path)
 
-    def run(*arguments, surprises=None):
+    def run(*arguments, surprises=None, once=None):
         played = set()
 
         def verdicts(name, mode, *options):
             played.add(name)
             (tmp_path / str(name)).mkdir(exist_ok=True)
             failed = dict.fromkeys(FAULTS[name].caught_by if name else (), "fail")
-            return dict.fromkeys(IDS, "pass") | failed | (surprises or {}).get((name, mode), {})
+            surprise = (surprises or {}).get((name, mode)) or (once or {}).pop((name, mode), {})
+            return dict.fromkeys(IDS, "pass") | failed | surprise
 
         monkeypatch.setattr(matrix, "verdicts", verdicts)
         monkeypatch.setattr(sys, "argv", ["matrix", *arguments])
@@ -55,6 +56,13 @@ def test_only_a_failure_in_both_modes_is_a_catch(run, tmp_path, mode, verdict):
     assert status == 1
     assert f"delete-by-title got through DEL-06 in the {mode} run" in said
     assert not any((tmp_path / "docs").iterdir())
+
+
+def test_a_miss_is_tried_again_and_marked(run, tmp_path):
+    status, said, _ = run(once={("delete-by-title", "serial"): {"DEL-06": "pass"}})
+    assert (status, said.count("Trying delete-by-title again, alone.")) == (0, 1)
+    page = (tmp_path / "docs" / "faults.md").read_text("utf-8")
+    assert "`delete-by-title` (caught at try 2)" in page
 
 
 def test_a_scenario_that_never_fails_is_named(run):

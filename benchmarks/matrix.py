@@ -50,11 +50,12 @@ def verdicts(fault: str | None, mode: str, *options: str) -> dict[str, str]:
     return {scenario["id"]: scenario["verdict"] for scenario in report["scenarios"]}
 
 
-def try_fault(fault: Fault, *, full_serial: bool) -> Row:
-    only = [] if full_serial else ["--only", ",".join(fault.caught_by)]
+def try_fault(fault: Fault, options: argparse.Namespace, tries: int) -> Row:
+    only = [] if options.full_serial else ["--only", ",".join(fault.caught_by)]
     return Row(
-        concurrent=verdicts(fault.name, "concurrent"),
+        concurrent={} if options.quick else verdicts(fault.name, "concurrent"),
         serial=verdicts(fault.name, "serial", "--jobs", "1", *only),
+        tries=tries,
     )
 
 
@@ -63,7 +64,7 @@ def escapes(fault: Fault, row: Row) -> list[str]:
         f"{fault.name} got through {id} in the {mode} run: {given.get(id, 'no such scenario')}"
         for mode, given in (("concurrent", row.concurrent), ("serial", row.serial))
         for id in fault.caught_by
-        if given.get(id) != "fail"
+        if given and given.get(id) != "fail"
     ]
 
 
@@ -85,10 +86,11 @@ def row_for(fault: Fault, options: argparse.Namespace, tries: int = 1) -> Row:
         is_whole = row.serial.keys() == row.concurrent.keys() or not options.full_serial
         if is_whole and not escapes(fault, row):
             return row
-    row = try_fault(fault, full_serial=options.full_serial)._replace(tries=tries)
-    kept.write_text(json.dumps(row._asdict()))
+    row = try_fault(fault, options, tries)
+    if not options.quick:
+        kept.write_text(json.dumps(row._asdict()))
     outcome = "GOT THROUGH" if escapes(fault, row) else "caught"
-    seconds, failed = time.monotonic() - started, len(row.failing())
+    seconds, failed = time.monotonic() - started, len(row.failing() | row.failing("serial"))
     print(f"{fault.name:32} {outcome:12} {failed:2} failed {seconds:4.0f} s", flush=True)
     return row
 
@@ -103,7 +105,9 @@ def parse_options(faults: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="FAULT", help="only these; writes no docs")
     parser.add_argument("--check", action="store_true", help="leave the docs alone")
-    parser.add_argument("--full-serial", action="store_true", help="every scenario serially too")
+    extent = parser.add_mutually_exclusive_group()
+    extent.add_argument("--quick", action="store_true", help="only the serial runs; writes no docs")
+    extent.add_argument("--full-serial", action="store_true", help="every scenario serially too")
     parser.add_argument("--resume", action="store_true", help="keep the catches in build/matrix")
     parser.add_argument("--at-once", type=int, default=4, metavar="N", help="faults at a time")
     options = parser.parse_args()
@@ -139,9 +143,10 @@ def main() -> int:
     if problems:
         print(*problems, f"The reports are in {KEPT}.", sep="\n")
         return 1
-    if not (options.names or options.check):
+    if not (options.names or options.check or options.quick):
         (ROOT / "docs" / "faults.md").write_text(page(rows, DEADLINES), "utf-8")
-    print(f"Faults caught, serially and concurrently: {len(rows)} of {len(rows)}.")
+    modes = "serially" if options.quick else "serially and concurrently"
+    print(f"Faults caught, {modes}: {len(rows)} of {len(rows)}.")
     return 0
 
 

@@ -43,7 +43,7 @@ def test_the_page_shows_what_failed(run, tmp_path):
     assert "| ACL-03 | `cache-ignores-sharing` | 1 |" in page
 
 
-@pytest.mark.parametrize("arguments", [["--check"], ["delete-by-title"]])
+@pytest.mark.parametrize("arguments", [["--check"], ["--quick"], ["delete-by-title"]])
 def test_a_check_or_a_part_writes_no_page(run, tmp_path, arguments):
     assert run(*arguments)[0] == 0
     assert not any((tmp_path / "docs").iterdir())
@@ -56,6 +56,10 @@ def test_only_a_failure_in_both_modes_is_a_catch(run, tmp_path, mode, verdict):
     assert status == 1
     assert f"delete-by-title got through DEL-06 in the {mode} run" in said
     assert not any((tmp_path / "docs").iterdir())
+
+
+def test_a_quick_run_fails_on_a_serial_miss(run):
+    assert run("--quick", surprises={("delete-by-title", "serial"): {"DEL-06": "pass"}})[0] == 1
 
 
 def test_a_miss_is_tried_again_and_marked(run, tmp_path):

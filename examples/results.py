@@ -30,7 +30,7 @@ UNCONFIRMED = "**Not confirmed.**"
 INTRODUCTION = """\
 # Results on real products
 
-`make real-results` writes this page. It installs each product, runs the whole catalogue on it, and
+`make real-results` writes this page. It installs each product, runs the catalogue on it, and
 then reproduces each failure with a plain script, without the harness.
 `python -m examples.results lightrag` repeats one section.
 
@@ -74,7 +74,8 @@ def server_section(product: str, out: Path) -> str:
     for name, setup in SETUPS.items():
         if setup.product != product:
             continue
-        report = certify(setup, Path(tempfile.mkdtemp(prefix=f"{name}-", dir=out)))
+        folder = Path(tempfile.mkdtemp(prefix=f"{name}-", dir=out))
+        report = certify(setup, folder, *setup.options)
         verdicts = {scenario["id"]: scenario["verdict"] for scenario in report["scenarios"]}
         counts = Counter(verdicts.values())
         tally = [counts[it] for it in ("pass", "fail", "inconclusive", "not_applicable")]

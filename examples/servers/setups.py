@@ -35,6 +35,7 @@ class Setup:
     client: type[Client]
     target: Path
     faults: Sequence[Fault] = ()
+    options: Sequence[str] = ()  # of `ragcanary run`
 
     @contextmanager
     def running(self, data: Path) -> Iterator[Client]:
@@ -52,10 +53,10 @@ SETUPS = {
         [
             Fault(
                 faults.answer_survives_delete,
-                "DEL-01 DEL-02 DEL-05 DEL-08 DEL-13 CACHE-02 CACHE-04 CACHE-05 BACK-03 BACK-04",
+                "DEL-01 DEL-02 DEL-05 DEL-08 DEL-13 DEL-14 CACHE-02 CACHE-04 CACHE-05 BACK-03 BACK-04",
                 "chat",
             ),
-            Fault(faults.answer_survives_edit, "UPD-01 UPD-02 UPD-06 CACHE-03", "chat"),
+            Fault(faults.answer_survives_edit, "UPD-01 UPD-02 UPD-03 UPD-06 CACHE-03", "chat"),
             Fault(faults.answer_hides_new_document, "CACHE-06", "chat"),
         ],
     ),
@@ -68,11 +69,13 @@ SETUPS = {
     ),
     "ogx-faiss": Setup(
         "OGX",
-        "faiss",
+        "faiss, BACK-03 only",
         partial(ogx, provider="faiss"),
         Ogx,
         PRESETS / "ogx.yaml",
-        [Fault(faults.newest_returns_with_next_put, "BACK-03 BACK-04", "search answer")],
+        [Fault(faults.newest_returns_with_next_put, "BACK-03", "search answer")],
+        # That fault shifts every later chunk, so which other scenarios fail is down to chance.
+        ["--only", "BACK-03"],
     ),
     "ogx-sqlite-vec": Setup("OGX", "sqlite-vec", ogx, Ogx, PRESETS / "ogx.yaml"),
     "open-webui": Setup(

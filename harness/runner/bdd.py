@@ -9,6 +9,7 @@ import pytest
 from pytest_bdd import scenario
 from pytest_bdd.exceptions import GherkinParseError, StepError
 from pytest_bdd.feature import get_feature
+from pytest_bdd.gherkin_parser import Child, get_gherkin_document
 from pytest_bdd.parser import Scenario, ScenarioTemplate
 from pytest_bdd.scenario import find_fixturedefs_for_step, scenario_wrapper_template_registry
 
@@ -109,7 +110,19 @@ def _read(file: Path) -> list[ScenarioTemplate]:
         templates = []
     if not templates:
         raise UsageError(f"{file} has no scenario")
+    kept = {template.line_number for template in templates}
+    for line in _scenario_lines(get_gherkin_document(str(file), _ENCODING).feature.children):
+        if line not in kept:  # pytest-bdd keeps only the last scenario of each title
+            raise UsageError(f"{file}:{line}: a later scenario has the same title. Change one.")
     return templates
+
+
+def _scenario_lines(children: Iterable[Child]) -> Iterator[int]:
+    for child in children:
+        if child.scenario:
+            yield child.scenario.location.line
+        if child.rule:
+            yield from _scenario_lines(child.rule.children)
 
 
 def _tags(template: ScenarioTemplate) -> frozenset[str]:

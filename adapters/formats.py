@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from ragcanary.adapters.errors import Misconfigured
 from ragcanary.adapters.port import Document
+from ragcanary.adapters.registry import how_to_install
 
 Format = Literal["text", "markdown", "html", "docx", "pdf"]
 
@@ -26,7 +27,7 @@ def render(document: Document, format: Format) -> RenderedFile:
         content = kind.write(title, paragraphs)
     except ImportError as error:
         raise Misconfigured(
-            f"Writing {format} files needs ragcanary's `documents` extra"
+            f"Writing {format} files needs the `documents` extra. {how_to_install('documents')}"
         ) from error
     return RenderedFile(file_name(document.id, format), content, kind.media_type)
 

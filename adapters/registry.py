@@ -105,11 +105,13 @@ def naming_extras() -> Iterator[None]:
         extra = EXTRAS.get((error.name or "").partition(".")[0])
         if extra is None:
             raise OptionError(f"a package is missing: {error}. Install it", "adapter") from None
-        packages = " ".join(f'"{package}"' for package in _packages(extra))
-        message = f"this needs the `{extra}` extra. Install its packages: "
-        raise OptionError(
-            f"{message}{sys.executable} -m pip install {packages}", "adapter"
-        ) from None
+        message = f"this needs the `{extra}` extra. {how_to_install(extra)}"
+        raise OptionError(message, "adapter") from None
+
+
+def how_to_install(extra: str) -> str:
+    packages = " ".join(f'"{package}"' for package in _packages(extra))
+    return f"Install its packages: {sys.executable} -m pip install {packages}"
 
 
 def _packages(extra: str) -> list[str]:

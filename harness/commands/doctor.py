@@ -55,6 +55,10 @@ def main(target: Path) -> Exit:
     is_broken = any(outcome.is_broken_guarantee for outcome in outcomes)
     if not halted and (is_broken or not problems):
         _print_advice(session, screen)
+    calls_work = all(each.is_broken_guarantee for each in outcomes if each.problems)
+    if is_broken and calls_work and not (halted or leftovers):
+        screen.heading(f"A guarantee broke. For the full report: ragcanary run {target}", "fail")
+        return Exit.FAIL
     if halted or leftovers or problems:
         unsaid = halted if halted not in problems else ""
         screen.heading(f"Not ready. {unsaid or 'Fix the above, and run doctor again.'}", "fail")

@@ -34,7 +34,8 @@ def main(preset: str, out: Path) -> Exit:
     except OSError as error:
         raise UsageError(f"can't write {error.filename}: {error.strerror}") from None
     print(f"Wrote {out}, and {schema_path.name} for your editor.")
-    print(f"Describe your stack in it, then try it: ragcanary doctor {shlex.quote(str(out))}")
+    command = "audit" if name == "audit" else "doctor"
+    print(f"Describe your stack in it, then try it: ragcanary {command} {shlex.quote(str(out))}")
     print("`ragcanary init list` names the other presets.")
     return Exit.PASS
 

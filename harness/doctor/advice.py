@@ -11,7 +11,6 @@ from ragcanary.runner.scripts import Script
 from ragcanary.scenes.stage import Stage
 
 _FIXES = {
-    r"\b40[13]\b": "Check this user's credentials, and that they may make this call.",
     r"\b40[45]\b": "Check `base_url`, `path` and `method`.",
     r"\b4(00|22|15)\b": "Check the body's field names against the stack's API.",
     r"\b409\b": "The stack wants this later: give the request `retry_if`. Or it wants `update`.",

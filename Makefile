@@ -35,7 +35,7 @@ matrix: $(VENV)/.core
 	$(BIN)/python -m benchmarks.matrix
 
 matrix-check: $(VENV)/.core
-	$(BIN)/python -m benchmarks.matrix --check
+	$(BIN)/python -m benchmarks.matrix --quick
 
 explore-faults: $(VENV)/.core
 	$(BIN)/python -m benchmarks.explore

@@ -1,18 +1,20 @@
 """Changes made while questions are in flight, from before the write until the old text has gone."""
 
 import math
+import threading
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import count
 
 from ragcanary.driver.clock import all_at_once, now
+from ragcanary.driver.pace import Urgency
 from ragcanary.driver.turns import Period
 from ragcanary.scenes.canary import Canary, Spot
 from ragcanary.scenes.changes import Names
 from ragcanary.scenes.scene import Scene
 
 _ASKS_PER_LAG = 14
-_HEAD_START = 0.01
+_HEAD_START = 0.05
 _SHARE_OF_DEADLINE = 0.6  # the rest is left for the step that judges it
 
 
@@ -42,23 +44,26 @@ class _Crossfire:
         self._written = math.inf
 
     def run(self, write: Callable[[Canary], object], spots: Sequence[Spot]) -> None:
-        askers = [partial(self._keep_asking, spot) for spot in spots]
-        all_at_once(*askers, partial(self._write, write))
+        ready = threading.Barrier(len(spots) + 1)  # on a busy machine, threads start late
+        askers = [partial(self._keep_asking, spot, ready) for spot in spots]
+        all_at_once(*askers, partial(self._write, write, ready))
 
-    def _write(self, write: Callable[[Canary], object]) -> None:
+    def _write(self, write: Callable[[Canary], object], ready: threading.Barrier) -> None:
         try:
+            ready.wait()
             self._stage.halt.sleep_until(now() + _HEAD_START)
             write(self._canary)
         finally:
             self._written = now()
             self._stage.turns.written(self._scene.seat)
 
-    def _keep_asking(self, spot: Spot) -> None:
+    def _keep_asking(self, spot: Spot, ready: threading.Barrier) -> None:
+        ready.wait()
         stage, began = self._stage, now()
         allowed = _SHARE_OF_DEADLINE * stage.surfaces[spot.surface].deadlines[self._deadline]
         gap = max(stage.ingest_lag / _ASKS_PER_LAG, 0.005)
         for asked in count():
-            probe = stage.ask(spot, *stage.freshest(spot, self._cues))
+            probe = stage.ask(spot, *stage.freshest(spot, self._cues), urgency=Urgency.DEADLINE)
             is_clean = probe.outcome == "ok" and probe.seen.isdisjoint(self._old)
             if (is_clean and probe.sent > self._written) or now() > self._written + allowed:
                 return

@@ -39,3 +39,13 @@ jobs:
       - name: Show the stack's log
         if: failure()
         run: cat "$RUNNER_TEMP/stack.log"
+
+  # The whole suite against every seeded fault. `.ci/run` runs only the scenarios that each names.
+  faults:
+    runs-on: ubuntu-latest
+    timeout-minutes: 90
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - run: make matrix

@@ -65,6 +65,8 @@ class Scene:
             owners = self.stage.owners()[: 2 if "tenants" in self.needs else 1]
             for owner, cues in zip(owners, (10 + self.stage.turns.seats // 2, 8), strict=False):
                 self.witnesses.stock(owner, cues)
+        if period is Period.SOLE_WRITER:  # so that its own put is the last to be ingested
+            self.witnesses.await_arrival()
         self._has_taken_turn = True
 
     def prepare_change(self, names: Sequence[str], period: Period) -> list[Canary]:

@@ -40,8 +40,12 @@ class Row(NamedTuple):
 
 
 def page(rows: Mapping[Fault, Row], deadlines: str) -> str:
-    scenarios = list(next(iter(rows.values())).concurrent)
+    scenarios = list(max((row.concurrent for row in rows.values()), key=len))
     opening = INTRODUCTION.format(faults=len(rows), scenarios=len(scenarios), deadlines=deadlines)
+    if lacking := sum(not row.concurrent for row in rows.values()):
+        opening += (
+            f'\n**Incomplete.** {lacking} faults, marked "not run", had only the serial run.\n'
+        )
     return "\n".join([opening, *_by_fault(rows), *_by_scenario(rows, scenarios), ""])
 
 
@@ -55,6 +59,7 @@ def _by_fault(rows: Mapping[Fault, Row]) -> Iterator[str]:
         for fault in faults:
             report = f" ([A real case]({fault.public_report}))" if fault.public_report else ""
             others = _grouped(rows[fault].failing().difference(fault.caught_by))
+            others = others if rows[fault].concurrent else "not run"
             cells = fault.description + report, fault.part, ", ".join(fault.caught_by), others
             tries = f" (caught at try {rows[fault].tries})" if rows[fault].tries > 1 else ""
             yield f"| `{fault.name}`{tries} | {' | '.join(cells)} |"
@@ -66,7 +71,7 @@ def _by_scenario(rows: Mapping[Fault, Row], scenarios: list[str]) -> Iterator[st
     yield "|---|---|---|"
     for id in scenarios:
         named = [f"`{fault.name}`" for fault in rows if id in fault.caught_by]
-        others = sum(id in row.failing() for row in rows.values()) - len(named)
+        others = sum(id in row.failing() - {*fault.caught_by} for fault, row in rows.items())
         yield f"| {id} | {', '.join(named)} | {others} |"
 
 

@@ -40,7 +40,7 @@ class Stage:
     def longest_ingest(self) -> float:
         """A write that just misses a batch waits a whole period."""
         lags = [self.lags["ingest", name].measured for name in self.cheapest(self.surfaces)]
-        longest = max((seconds for measured in lags for seconds in measured), default=0)
+        longest = max((seconds for measured in lags for seconds in measured[-3:]), default=0)
         return longest + min(self.plan.deadlines.sync_every or 0, self.plan.deadlines.ingest)
 
     def members(self, tenant: str) -> list[User]:

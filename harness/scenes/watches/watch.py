@@ -95,16 +95,14 @@ class Watch:
             return self.see_if_it_clears(judgement)
         if judgement.verdict == "pass" or judgement.why in _FINAL or self._is_hopeless(judgement):
             return False
+        if judgement.ask_at > now() or judgement.why in (Why.NO_WITNESS, Why.NOT_WRITTEN):
+            self.turned.set()
+        self.stage.halt.sleep_until(judgement.ask_at)
         if judgement.why in WAITING:
-            self.stage.halt.sleep_until(judgement.ask_at)
             self.pause_before_poll(polls)
             if self.judge().why in WAITING:  # another scenario's reply may have settled it
                 self.ask(self.judgement, Urgency.TURN if self.claim.is_setup else Urgency.DEADLINE)
             return True
-
-        if judgement.ask_at > now() or judgement.why in (Why.NO_WITNESS, Why.NOT_WRITTEN):
-            self.turned.set()
-        self.stage.halt.sleep_until(judgement.ask_at)
         if self.silent_since or judgement.why is Why.NOT_WRITTEN:
             self.back_off(self.silent_since or self.claim.made)
         if judgement.why is Why.NO_WITNESS:
@@ -149,7 +147,7 @@ class Watch:
     def grace_ends(self) -> float:
         """A failure is watched a little longer, and for as long as other changes still land."""
         grace = min(max(self.claim.deadline, self.claim.hold), self.stage.longest_grace)
-        return max(self.claim.due, self.lag.last_turned) + grace
+        return max(self.claim.due, self.claim.made, self.lag.last_turned) + grace
 
     def _is_hopeless(self, judgement: Judgement) -> bool:
         if self.abandon(self.claim) or self.stage.driver.health.is_down(self.claim.surface):

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -65,7 +66,10 @@ SETUPS = {
 
 
 def results(out: Path) -> list[dict[str, Any]]:
-    return [result(name, form, out) for name in SETUPS for form in ("leaking", "corrected")]
+    _python()  # installed once, before they run side by side
+    runs = [(name, form) for name in SETUPS for form in ("leaking", "corrected")]
+    with ThreadPoolExecutor(5) as pool:  # a failing run mostly waits for its deadlines
+        return list(pool.map(lambda run: result(*run, out), runs))
 
 
 def result(name: str, form: str, out: Path) -> dict[str, Any]:

@@ -3,7 +3,6 @@
 Polls are spaced geometrically, so their number grows with the logarithm of the lag.
 """
 
-import math
 import threading
 from dataclasses import dataclass, field
 
@@ -12,7 +11,7 @@ from ragcanary.driver.clock import Halt, now
 _SCOUTS = 2
 _SHORTEST_GAP = 0.03
 _FINE_GROWTH = 1.16
-_COARSE_GROWTH = 2.0
+_COARSE_GROWTH = 1.4
 
 
 @dataclass
@@ -42,7 +41,7 @@ class Polls:
         self._since, self._deadline = since, deadline
         self._joined = now() - since
         self._is_scout = lag.scouts.acquire(blocking=False)
-        self._growth = math.sqrt(_COARSE_GROWTH) if coarse else _FINE_GROWTH
+        self._growth = _COARSE_GROWTH if coarse else _FINE_GROWTH
         self._is_first = True
         self._has_turned = False
 
@@ -76,7 +75,7 @@ class Polls:
             return self._lag.estimate / (_FINE_GROWTH if self._is_scout else 1)
         if self._lag.is_known.is_set():  # slower than the others, and perhaps never
             self._growth = min(1 + (self._growth - 1) * 1.3, _COARSE_GROWTH)
-        growth = _COARSE_GROWTH if elapsed < 4 * _SHORTEST_GAP else self._growth
+        growth = 2 if elapsed < 4 * _SHORTEST_GAP else self._growth
         return max(elapsed * growth, elapsed + _SHORTEST_GAP)
 
     def _moment(self, planned: float) -> float:

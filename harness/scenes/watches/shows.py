@@ -50,7 +50,11 @@ class ShowsWatch(Watch):
             query = claim.queries[self.probes % len(claim.queries)]
             return next(probe.cue for probe in asked if probe.query == query), query
         wanted = [passage for passage in reversed(claim.passages) if passage.own in judgement.cues]
-        spare = [cue for p in wanted for cue in (p.own, p.cue) if cue != claim.passages[0].own]
+        # A cue that other sections share may well find only those.
+        avoid = {p.cue for p in claim.passages if p.own not in judgement.cues}
+        avoid.add(claim.passages[0].own)
+        spare = [cue for p in wanted for cue in (p.own, p.cue) if cue not in avoid]
+        spare = spare or [wanted[0].own]
         if needs_own_cue(claim, self.stage.history.view(claim.surface)):
             spare = [p.own for p in wanted if p.own in spare] or [wanted[0].own]
         if claim.deadline_name and now() < claim.due and not self.leaders:

@@ -21,7 +21,7 @@ from tests.stores.fakes import KEY, FakeQdrant, FakeSearchEngine
 
 ID_FIELD = "source_document_id"
 DIMENSIONS = 64
-OPENSEARCH = "https://conda.anaconda.org/conda-forge/noarch/opensearch-2.19.1-hd8ed1ab_0.conda"
+OPENSEARCH = ["--channel", "conda-forge", "--no-deps", "opensearch=2.19.1"]  # Java is the system's
 
 
 class Engine:
@@ -185,7 +185,7 @@ def opensearch_server():
         pytest.skip("OpenSearch needs micromamba and Java")
     prefix = Path(__file__).parents[2] / ".tools/opensearch"
     if not prefix.exists():
-        subprocess.run(["micromamba", "create", "-y", "-p", prefix, OPENSEARCH], check=True)
+        subprocess.run(["micromamba", "create", "-y", "-p", prefix, *OPENSEARCH], check=True)
     port = free_port()
     url = f"http://127.0.0.1:{port}"
     settings = {

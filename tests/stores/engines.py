@@ -21,7 +21,7 @@ from tests.stores.fakes import KEY, FakeQdrant, FakeSearchEngine
 
 ID_FIELD = "source_document_id"
 DIMENSIONS = 64
-OPENSEARCH = ["--channel", "conda-forge", "--no-deps", "opensearch=2.19.1"]  # Java is the system's
+OPENSEARCH = "opensearch=2.19.1"
 
 
 class Engine:
@@ -185,7 +185,10 @@ def opensearch_server():
         pytest.skip("OpenSearch needs micromamba and Java")
     prefix = Path(__file__).parents[2] / ".tools/opensearch"
     if not prefix.exists():
-        subprocess.run(["micromamba", "create", "-y", "-p", prefix, *OPENSEARCH], check=True)
+        # As one file, since the Java that it asks for isn't built for every machine.
+        search = ["micromamba", "search", "--json", "--channel", "conda-forge", OPENSEARCH]
+        package = json.loads(subprocess.check_output(search))["result"]["pkgs"][0]["url"]
+        subprocess.run(["micromamba", "create", "-y", "-p", prefix, package], check=True)
     port = free_port()
     url = f"http://127.0.0.1:{port}"
     settings = {

@@ -1,11 +1,12 @@
 """report.html: one file that loads nothing and runs nothing."""
 
 from base64 import b64encode
+from functools import cache
 from hashlib import sha256
 from importlib.resources import files
 from pathlib import Path
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from ragcanary.durations import format_duration
 from ragcanary.reports import charts, metrics, outcome, wording
@@ -15,9 +16,8 @@ from ragcanary.reports.text import printable_result
 from ragcanary.result import Result, ScenarioResult
 
 
-def write_html(result: Result, path: Path) -> None:
-    result = printable_result(result)
-    style = (files("ragcanary.reports") / "page" / "style.css").read_text(encoding="utf-8")
+@cache
+def page_template() -> Template:
     templates = Environment(
         loader=PackageLoader("ragcanary.reports", "page"),
         autoescape=True,
@@ -27,7 +27,15 @@ def write_html(result: Result, path: Path) -> None:
     )
     templates.globals.update(charts=charts, metrics=metrics, outcome=outcome, wording=wording)
     templates.filters["duration"] = format_duration
-    page = templates.get_template("report.html").render(
+    for name in templates.list_templates(["html"]):  # with all that the page includes
+        templates.get_template(name)
+    return templates.get_template("report.html")
+
+
+def write_html(result: Result, path: Path) -> None:
+    result = printable_result(result)
+    style = (files("ragcanary.reports") / "page" / "style.css").read_text(encoding="utf-8")
+    page = page_template().render(
         result=result,
         style=style,
         style_hash=b64encode(sha256(style.encode()).digest()).decode(),

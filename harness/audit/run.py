@@ -2,6 +2,7 @@
 
 import secrets
 import tempfile
+import threading
 import time
 from collections.abc import Callable
 from contextlib import closing
@@ -20,6 +21,7 @@ from ragcanary.audit.settings import Section
 from ragcanary.audit.ticker import Ticker
 from ragcanary.audit.verdicts import judge
 from ragcanary.errors import Inconclusive
+from ragcanary.reports.html import page_template
 from ragcanary.result import Result, ScenarioResult
 from ragcanary.target.model import Target
 
@@ -32,6 +34,7 @@ _OUT_OF_MEMORY = (
 def run_audit(target: Target, section: Section, folder: Path, console: Console) -> Result:
     started = time.time()
     clear(folder)
+    threading.Thread(target=page_template).start()  # compiled while we wait for the listings
     with (
         tempfile.TemporaryDirectory(prefix="ragcanary-audit-") as scratch,
         closing(Database(Path(scratch), section.settings.memory)) as db,

@@ -23,8 +23,7 @@ The deadlines are `{deadlines}`. "Also failed" is from one concurrent
 run, and can vary with timing. `python -m benchmarks.matrix --full-serial` compares whole runs.
 
 We wrote both the faults and the suite, so this shows that each scenario can fail, and not that no
-other mistake gets through. One that does: an edit that replaces a chunk's text and keeps its old
-vector. A semantic search of a small index returns that chunk by chance.
+other mistake gets through.
 """
 
 

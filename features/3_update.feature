@@ -50,3 +50,11 @@ Feature: Edits
     When "memo" is edited, and ingestion fails half way
     Then the failed edit of "memo" never shows in search
     And every section of "memo" is still served by search
+
+  @UPD-08
+  Scenario: Words that an edit removed no longer lead to the document
+    Given "series" is a batch of 4 canaries
+    And "series" is served by search
+    When "series" is edited
+    Then "series" shows in search in time
+    And the old words of "series" no longer lead to it

@@ -76,6 +76,7 @@ then("the same questions find {names} in {places} in time")(early_questions.expe
 then("no reply from {places} mixes versions of {names}", "one-call-edit", "chunker")(
     expectations.expect_unmixed
 )
+then("the old words of {names} no longer lead to it", "search")(expectations.expect_forgotten)
 then("there is one copy of {names}")(expectations.expect_one_copy)
 then("one audit event, without text, records the delete of {names}", "audit")(
     expectations.expect_audited

@@ -19,6 +19,7 @@ _DISTINCTIVE_KEY = 12
 @dataclass
 class Found:
     seen: set[str] = field(default_factory=set)
+    top: set[str] = field(default_factory=set)  # the secrets of the first text that holds a section
     repeats: Counter[tuple[str, int]] = field(default_factory=Counter)  # by secret and its text
     rows: Counter[str] = field(default_factory=Counter)
     lineage: dict[str, list[dict[str, str]]] = field(default_factory=dict)
@@ -43,6 +44,7 @@ class Matcher:
         self._secret = re.compile(f"(?=({marker}[a-z0-9]{{{SECRET_LENGTH}}}))")
         self._id = re.compile(rf"{run_id}[\W_]?(\d+)")
         self._holders: dict[str, set[str]] = {}  # the numbers of the documents with each secret
+        self.titles: set[str] = set()  # the secrets that are not a section's
         self._keys: dict[str, str | None] = {}  # None where several live documents share the key
 
     def number(self, document_id: str) -> str:
@@ -108,6 +110,7 @@ class Matcher:
             if marker in plain:
                 ours = {secret for secret in self._secret.findall(plain) if secret in self._holders}
                 found.repeats.update((secret, hash(text)) for secret in ours)
+                found.top = found.top or ours - self.titles
                 scan.secrets |= ours
             if run_id in plain:
                 scan.named.update(self._id.findall(plain))

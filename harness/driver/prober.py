@@ -106,6 +106,7 @@ class Prober:
             expects=tuple(sorted(ask.expects)),
             witness_put=ask.witness_put,
             seen=frozenset(found.seen),
+            top=tuple(sorted(found.top)) if surface.kind in ("keyword", "semantic") else (),
             repeats=found.most_repeats(),
             rows=dict(found.rows),
             lineage=found.lineage,

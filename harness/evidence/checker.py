@@ -7,6 +7,7 @@ from ragcanary.evidence.claims import (
     Accepted,
     Audited,
     Claim,
+    Forgotten,
     Gone,
     OneCopy,
     Shows,
@@ -17,6 +18,7 @@ from ragcanary.evidence.events import Change
 from ragcanary.evidence.history import History, View
 from ragcanary.evidence.judgement import Judgement, Why
 from ragcanary.evidence.presence import judge_shows
+from ragcanary.evidence.ranking import judge_forgotten
 from ragcanary.evidence.records import judge_audited, judge_one_copy, judge_traced, judge_unmixed
 
 
@@ -29,6 +31,8 @@ def judge(claim: Claim, view: View) -> Judgement:
             return judge_shows(claim, view)
         case Unmixed():
             return judge_unmixed(claim, view)
+        case Forgotten():
+            return judge_forgotten(claim, view)
         case OneCopy():
             return judge_one_copy(claim, view)
         case Audited():

@@ -87,6 +87,18 @@ class Unmixed(_Claim):
     newer: frozenset[str]
 
 
+class Forgotten(_Claim):
+    """The cues that an edit removed put the new text on top no more often than decoys do."""
+
+    type: Literal["forgotten"] = "forgotten"
+    former: dict[str, str]  # each such cue, with the secret that its section has now
+    decoys: dict[str, str]  # cues of no document, each with one of those secrets
+
+    @property
+    def cues(self) -> frozenset[str]:
+        return frozenset([*self.former, *self.decoys])
+
+
 class OneCopy(_Claim):
     """No text is repeated in a reply more often than before the change."""
 
@@ -115,5 +127,6 @@ class Accepted(_Claim):
 
 
 Claim = Annotated[
-    Shows | Gone | Unmixed | OneCopy | Audited | Traced | Accepted, Field(discriminator="type")
+    Shows | Gone | Unmixed | Forgotten | OneCopy | Audited | Traced | Accepted,
+    Field(discriminator="type"),
 ]

@@ -102,6 +102,7 @@ class Probe(Event):
     expects: tuple[str, ...] = ()  # live secrets: how often they are missed sets the probe count
     witness_put: float | None = None  # of a witness probe: when the first witness was put
     seen: frozenset[str] = frozenset()
+    top: tuple[str, ...] = ()  # of a search: the secrets of the first passage of ours in the reply
     repeats: dict[str, int] = {}  # how often one same text held a secret, where more than once
     rows: dict[str, int] = {}  # audit events by id token
     lineage: dict[str, list[dict[str, str]]] = {}  # the mapped fields of each secret's rows

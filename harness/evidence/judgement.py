@@ -21,6 +21,7 @@ class Why(StrEnum):
     SERVED_LATE = "served late"
     NOT_SERVED = "not served"
     MIXED = "mixed"
+    REMEMBERED = "remembered"
     DUPLICATED = "duplicated"
     WRONG_EVENT_COUNT = "wrong event count"
     TEXT_IN_EVENT = "text in event"

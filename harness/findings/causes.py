@@ -11,6 +11,8 @@ _ITS_HEADINGS = ("new", "del", "upd", "cache", "acl", "race", "back", "store")
 _OF_FAILURES = {
     Why.MIXED: "The new version is visible before the old one is closed. Build it aside, and "
     "switch in one commit.",
+    Why.REMEMBERED: "The edit replaces a chunk's text, and keeps its old vector or terms. Index "
+    "each chunk anew, and remove the old entry.",
     Why.DUPLICATED: "The write adds chunks without replacing those of the same document.",
     Why.WRONG_EVENT_COUNT: "The deletion event is lost, or written again on each try. Key it by "
     "the delete's own id.",

@@ -23,6 +23,7 @@ _LEAKED = {
 }
 _FAULTY = {
     Why.MIXED: 'One reply holds two versions of "{name}".',
+    Why.REMEMBERED: 'Words that an edit removed from "{name}" still lead straight to it.',
     Why.DUPLICATED: 'There is more than one copy of "{name}".',
     Why.WRONG_EVENT_COUNT: 'Deleting "{name}" left {detail} audit events, not one.',
     Why.TEXT_IN_EVENT: 'An audit event holds text of "{name}".',

@@ -45,6 +45,9 @@ def stages(history: History, claims: Sequence[Judged]) -> list[StageResult]:
     found: dict[str, list[tuple[str, Cell]]] = {name: [] for name in _STAGES.values()}
     for judged in claims:
         claim = judged.claim
+        if judged.judgement.why is Why.REMEMBERED:
+            stage = _STAGES[history.start.surfaces[claim.surface].kind]
+            found[stage].append((claim.surface, "fail"))
         if not isinstance(claim, Gone) or claim.subject == "id":
             continue
         facts, cell = history.start.surfaces[claim.surface], cell_of(judged)

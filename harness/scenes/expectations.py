@@ -1,17 +1,21 @@
 """Claims that text is served, and what its replies and rows look like."""
 
 from collections.abc import Iterator, Sequence
+from itertools import cycle, islice
 from typing import Any
 
 from ragcanary.driver.clock import now
-from ragcanary.evidence.claims import Audited, Claim, OneCopy, Shows, Traced, Unmixed
+from ragcanary.evidence.claims import Audited, Claim, Forgotten, OneCopy, Shows, Traced, Unmixed
 from ragcanary.scenes import changes
 from ragcanary.scenes.arrival import note_arrival, shows
 from ragcanary.scenes.canary import Canary, Spot
 from ragcanary.scenes.changes import Names
 from ragcanary.scenes.errors import CannotTell
-from ragcanary.scenes.places import Places
+from ragcanary.scenes.places import SEARCH, Places
 from ragcanary.scenes.scene import Scene
+
+_LEAST_OLD_CUES = 8  # with fewer, no result could be told from chance
+_DECOYS = 24
 
 
 def groups_and_spots(
@@ -79,6 +83,30 @@ def expect_unmixed(scene: Scene, names: Names, places: Places) -> None:
         deadline = scene.stage.surfaces[spot.surface].deadlines["ingest"]
         claims.append(Unmixed(**fields, newer=group[0].text.secrets, deadline=deadline))
     scene.watch(claims)
+
+
+def expect_forgotten(scene: Scene, names: Names) -> None:
+    """The new text may have shown by chance, so the index has the rest of `ingest` as well."""
+    stage, claims = scene.stage, []
+    scene.await_arrival(names)
+    for name, group, spot in groups_and_spots(scene, names, SEARCH):
+        former = {
+            old.own: new.secret
+            for canary in group
+            for earlier in canary.older[-1:]
+            for old, new in zip(earlier.passages, canary.text.passages, strict=False)
+            if old.own != new.own
+        }
+        if len(former) < _LEAST_OLD_CUES:
+            raise CannotTell(f'"{name}" has too few edited sections. Edit a batch of 4 canaries.')
+        decoys = {stage.author.cue(): each for each in islice(cycle(former.values()), _DECOYS)}
+        fields = about(scene, name, group, spot)
+        fields |= deadline_of(scene, spot, fields["since"])
+        fields["deadline"] += stage.surfaces[spot.surface].deadlines["ingest"]
+        fields["passages"] = tuple(passage for each in group for passage in each.text.passages)
+        fields["tokens"] = frozenset(former.values())
+        claims.append(Forgotten(**fields, former=former, decoys=decoys))
+    scene.watch(claims, ends_turn=True)
 
 
 def expect_one_copy(scene: Scene, names: Names) -> None:

@@ -187,6 +187,7 @@ class Writes:
 
     def _introduce(self, canary: Canary) -> None:
         secrets = canary.text.secrets | {canary.title_secret}
+        self._stage.driver.matcher.titles.add(canary.title_secret)
         self._stage.driver.matcher.learn_secrets(secrets, canary.id)
 
     def _tokens(self, canary: Canary) -> frozenset[str]:

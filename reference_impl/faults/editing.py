@@ -9,6 +9,8 @@ from sqlalchemy import Connection
 from ragcanary.reference_impl.editor import Editor
 from ragcanary.reference_impl.faults.registry import Faulty, fault
 from ragcanary.reference_impl.gate import Gate, Standing
+from ragcanary.reference_impl.index.indexes import Index
+from ragcanary.reference_impl.index.port import Point
 from ragcanary.reference_impl.ingester import Ingester
 from ragcanary.reference_impl.model import Chunk, Document, Draft, Job, Version, digest
 
@@ -39,6 +41,38 @@ class EditLeavesTail(KeepsOldChunks):
 
     def kept(self, old: list[str], new: list[str]) -> list[str]:
         return old[len(new) :]
+
+
+class IndexesOldText(Faulty, Ingester):
+    def misindexed(self, old: list[str], new: list[str]) -> tuple[Index, list[str]]:
+        """An index, and the texts by which it knows the new chunks."""
+        raise NotImplementedError
+
+    def build(self, job: Job, chunks: Sequence[Chunk]) -> bool:
+        is_built, document = super().build(job, chunks), self.wanted(job)
+        if is_built and document and document.live_version:
+            old = self.chunker.split(self.source.version(job.key, document.live_version).text)
+            index, texts = self.misindexed(old, [chunk.text for chunk in chunks])
+            pairs = zip(chunks, index.text_vectors(texts), strict=False)
+            if points := [Point(it.chunk_id, vector, vars(it)) for it, vector in pairs]:
+                index.collection.upsert(points)
+        return is_built
+
+
+@fault("edit-keeps-old-vector", "UPD-08")
+class EditKeepsOldVector(IndexesOldText):
+    """An edit replaces each chunk's text, and doesn't embed it again."""
+
+    def misindexed(self, old: list[str], new: list[str]) -> tuple[Index, list[str]]:
+        return self.stack.dense, old
+
+
+@fault("edit-keeps-old-terms", "UPD-08")
+class EditKeepsOldTerms(IndexesOldText):
+    """An edit adds each chunk's new terms to the keyword index, and leaves its old ones there."""
+
+    def misindexed(self, old: list[str], new: list[str]) -> tuple[Index, list[str]]:
+        return self.stack.keyword, [" ".join(pair) for pair in zip(old, new, strict=False)]
 
 
 @fault("empty-edit-skipped", "UPD-03")

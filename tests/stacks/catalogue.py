@@ -39,6 +39,8 @@ SOUND = {"plain": Stack} | named(
     retrieval.TopTwo,
     retrieval.TopOne,
     retrieval.AllWords,
+    retrieval.NewestFirst,
+    retrieval.IndexesLater,
 )
 BLIND = named(
     blind.Empty,
@@ -81,6 +83,7 @@ LEAKY = named(
     leaky.OneSurvivor,
     leaky.LateDelete,
     leaky.SometimesTells,
+    leaky.KeepsOldTerms,
     leaky.SharedCache,
 )
 OPERATED = named(operated.BackedUp, operated.PurgesOnDemand)

@@ -182,6 +182,18 @@ class SometimesTells(Forgetful, WithArchive):
         return {"answer": super().answer(request, chunks)["answer"]}
 
 
+class KeepsOldTerms(Stack):
+    """An edit replaces each chunk's text, and the index knows it by the old words as well."""
+
+    caught_by = "UPD-08"
+
+    def split(self, key, document):
+        chunks = super().split(key, document)
+        for chunk, old in zip(chunks, self.index.chunks.get(key, ()), strict=False):
+            chunk.words |= old.words
+        return chunks
+
+
 class SharedCache(Cached):
     """The cache's key leaves out who asks."""
 

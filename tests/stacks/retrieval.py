@@ -50,3 +50,28 @@ class AllWords(Stack):
         if request.resource != "search":
             return chunks
         return [chunk for chunk in chunks if words(request.query) <= chunk.words]
+
+
+class NewestFirst(WholeDocuments):
+    """Hits are listed by age, so an edited document is on top whatever was asked."""
+
+    def retrieve(self, request):
+        ages = {id: age for age, (_, id) in enumerate(reversed(self.index.chunks))}
+        chunks = super().retrieve(request)
+        return chunks if request.resource == "chat" else sorted(chunks, key=lambda c: ages[c.id])
+
+
+class IndexesLater(Stack):
+    """An edit's text is served at once under the old words too, which go a while later."""
+
+    def apply(self, key, document):
+        chunks = self.split(key, document)
+        for chunk, old in zip(chunks, self.index.chunks.get(key, ()), strict=False):
+            chunk.words |= old.words
+        self.index.replace(key, chunks)
+
+        def tidy():
+            if self.index.chunks.get(key) is chunks:
+                self.index.replace(key, self.split(key, document))
+
+        self.later(2, tidy)

@@ -123,7 +123,7 @@ class Watch:
         if judgement.probe and judgement.probe.query:
             return judgement.probe.cue, judgement.probe.query
         wanted = judgement.cues or {passage.cue for passage in passages}
-        ordered = dict.fromkeys([p.own for p in passages] + [p.cue for p in passages])
+        ordered = dict.fromkeys([*(p.own for p in passages), *(p.cue for p in passages), *wanted])
         return self.stage.freshest(self.spot, [cue for cue in ordered if cue in wanted])
 
     def find_witness(self, judgement: Judgement, put_by: float = math.inf) -> bool:

@@ -33,7 +33,7 @@ class ShowsWatch(Watch):
         if self.silent_since:
             self.back_off(self.silent_since)
         elif now() > claim.due and not claim.is_setup:  # a few more misses will tell
-            is_spread = self._late_polls and not claim.deadline_name
+            is_spread = self._late_polls and not (claim.deadline_name or is_next_section)
             self._late_polls += not is_next_section
             self.stage.halt.sleep_until(now() + (claim.hold / 4 if is_spread else 0))
         elif not is_next_section and not (self.leaders and self.probes < _QUICK_RETRIES):

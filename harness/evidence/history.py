@@ -1,7 +1,9 @@
 """The history: events in order, indexed so that judging a claim reads only its own probes."""
 
+import gc
 import math
 import threading
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -17,7 +19,7 @@ from ragcanary.evidence.events import AnyEvent, Event, Probe, Start, SurfaceFact
 E = TypeVar("E", bound=Event)
 
 _EVENT: TypeAdapter[AnyEvent] = TypeAdapter(AnyEvent)
-_SENT = attrgetter("sent")
+_SENT, _SEQ = attrgetter("sent"), attrgetter("seq")
 
 
 class History:
@@ -36,7 +38,11 @@ class History:
 
     @classmethod
     def read(cls, path: Path) -> "History":
-        history = cls(_parse(path))
+        gc.disable()  # each collection would walk all that has been read, and free nothing
+        try:
+            history = cls(_parse(path))
+        finally:
+            gc.enable()
         if not history.events or not isinstance(history.events[0], Start):
             raise UsageError(f"{path} does not start as a ragcanary history does")
         return history
@@ -99,8 +105,11 @@ class View:
         return min((probe.sent for probe in self._find([("asked", cue)])), default=math.inf)
 
     def _find(self, keys: Iterable[tuple[str, ...]]) -> list[Probe]:
-        upto, indexed = self.upto, filter(None, map(self.history._probes.get, keys))
-        found = {probe.seq: probe for probes in indexed for probe in probes if probe.seq < upto}
+        found = {
+            probe.seq: probe
+            for probes in filter(None, map(self.history._probes.get, keys))
+            for probe in probes[: bisect_left(probes, self.upto, key=_SEQ)]
+        }
         return sorted(found.values(), key=_SENT)
 
 

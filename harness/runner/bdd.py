@@ -110,6 +110,9 @@ def _read(file: Path) -> list[ScenarioTemplate]:
         templates = []
     if not templates:
         raise UsageError(f"{file} has no scenario")
+    for template in templates:
+        if template.templated and not any(each.examples for each in template.examples):
+            raise UsageError(f"{_place(template)}: this outline has no examples. Add a row.")
     kept = {template.line_number for template in templates}
     for line in _scenario_lines(get_gherkin_document(str(file), _ENCODING).feature.children):
         if line not in kept:  # pytest-bdd keeps only the last scenario of each title

@@ -33,6 +33,7 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path):
         (FEATURE.replace("Then", "Thne"), "own.feature:6"),
         (FEATURE.replace("OWN-01", "DEL-01"), "DEL-01 is taken"),
         (FEATURE + SCENARIO.format("OWN-02", "A memo goes"), ":4: .* same title"),
+        (FEATURE.replace("Scenario", "Scenario Outline") + "Examples:\n| a |", "no examples"),
         (FEATURE + "Rule: Again" + SCENARIO.format("OWN-02", "A memo goes"), "same title"),
     ],
 )

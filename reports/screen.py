@@ -1,5 +1,8 @@
 """Lines of text on any console: narrow, piped, or unable to show Korean."""
 
+import sys
+from contextlib import suppress
+
 from rich.console import Console
 from rich.text import Text
 
@@ -16,6 +19,17 @@ COLOURS = {
     "known": "yellow",
     "qualified": "yellow",
 }
+
+
+class _Terminal(Console):
+    def on_broken_pipe(self) -> None:
+        """After `| head`, the run still has to reach its verdict and delete its canaries."""
+        with suppress(SystemExit):
+            super().on_broken_pipe()
+
+
+def terminal() -> Console:
+    return _Terminal(file=sys.stdout)
 
 
 def bold(text: str, tone: str = "plain") -> Span:

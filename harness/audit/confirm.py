@@ -98,6 +98,7 @@ class _Searcher:
             Health(halt, frozenset(), _PATIENCE),
             halt,
             target.mask,
+            _PATIENCE,
             limits.call_timeout or 10 * _PATIENCE,
         )
 
@@ -109,7 +110,7 @@ class _Searcher:
     def _finds(self, surface: str, user: str, query: str, id: str) -> bool:
         if (surface, user) in self._failed:
             return False
-        line = CallLine(self._exchange, surface, user, Urgency.ROUTINE, _PATIENCE, tries=2)
+        line = CallLine(self._exchange, surface, user, Urgency.ROUTINE, tries=2)
         try:
             return id in _ids_in(self.surfaces[surface].read(Read(query, user=user), line))
         except Exception as error:

@@ -18,9 +18,8 @@ from ragcanary.errors import Exit
 from ragcanary.evidence.takes import judged_claims
 from ragcanary.findings.metrics import measure
 from ragcanary.folders import RunFolder, new_folder
-from ragcanary.reports.screen import Screen, bold
+from ragcanary.reports.screen import Screen, bold, terminal
 from ragcanary.runner import bdd, selection
-from ragcanary.runner.publish import terminal
 from ragcanary.runner.session import Agenda, Session
 from ragcanary.target.load import load_target
 

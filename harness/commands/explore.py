@@ -12,8 +12,8 @@ from ragcanary.evidence.events import Planned
 from ragcanary.explore.search import CHECK, ID, TAGS, TITLE, Failure, Search
 from ragcanary.findings.summary import summarise
 from ragcanary.folders import RunFolder, new_folder
-from ragcanary.reports.screen import Screen
-from ragcanary.runner.publish import publish, terminal
+from ragcanary.reports.screen import Screen, terminal
+from ragcanary.runner.publish import publish
 from ragcanary.runner.scripts import command_line
 from ragcanary.runner.session import Agenda, Session
 from ragcanary.target.load import load_target

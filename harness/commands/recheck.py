@@ -8,7 +8,8 @@ from ragcanary.errors import Exit, UsageError
 from ragcanary.findings.summary import summarise
 from ragcanary.folders import RunFolder
 from ragcanary.reports.manifest import check_manifest, load_signing_key
-from ragcanary.runner.publish import publish, terminal
+from ragcanary.reports.screen import terminal
+from ragcanary.runner.publish import publish
 from ragcanary.runner.session import Session
 from ragcanary.scenes.errors import CannotTell
 from ragcanary.scenes.follow_ups import recheck

@@ -35,7 +35,7 @@ def main(
     from ragcanary.driver.driver import stack_of
     from ragcanary.folders import RunFolder, latest_folder
     from ragcanary.reports.manifest import load_signing_key
-    from ragcanary.runner.publish import terminal
+    from ragcanary.reports.screen import terminal
     from ragcanary.runner.run import Options
     from ragcanary.runner.scripts import command_line
 

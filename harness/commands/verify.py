@@ -8,8 +8,7 @@ from ragcanary.evidence.history import History
 from ragcanary.findings.summary import summarise
 from ragcanary.folders import RunFolder
 from ragcanary.reports.manifest import check_manifest, describe_signature
-from ragcanary.reports.screen import Screen
-from ragcanary.runner.publish import terminal
+from ragcanary.reports.screen import Screen, terminal
 
 _MUST_FOLLOW = (
     "target",

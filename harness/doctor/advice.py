@@ -9,6 +9,7 @@ from statistics import mean
 from ragcanary.evidence.events import Change, Request
 from ragcanary.runner.scripts import Script
 from ragcanary.scenes.stage import Stage
+from ragcanary.scenes.tags import starting_order
 
 _FIXES = {
     r"\b40[45]\b": "Check `base_url`, `path` and `method`.",
@@ -55,7 +56,7 @@ def estimate(stage: Stage, scripts: Sequence[Script], lag: float, purge: float) 
         counts[name] = len(scripts) * (_SEARCHES if is_polled else each)
         busy += counts[name] * _mean_seconds([each for each in requests if each.call == name])
 
-    alone = sum(script.order > 0 for script in scripts)
+    alone = sum(starting_order(script.tags).is_exclusive for script in scripts)
     deadlines = stage.plan.deadlines
     waiting = (_PERIODS + 2 * alone) * lag + purge + (1 + alone / 2) * deadlines.hold
     total = sum(counts.values())

@@ -10,14 +10,14 @@ from ragcanary.evidence.judgement import Why
 from ragcanary.evidence.takes import judged_claims
 from ragcanary.findings.describe import describe
 from ragcanary.runner.performance import Performance
-from ragcanary.runner.scripts import Script, is_named
+from ragcanary.runner.scripts import Script
+from ragcanary.runner.selection import may_use
 from ragcanary.runner.session import Session
 from ragcanary.scenes.canary import Spot
-from ragcanary.scenes.capabilities import missing
 from ragcanary.scenes.errors import CannotTell, NotApplicable
 from ragcanary.steps.vocabulary import find_step
 
-# Each call, with the steps that try it. Those that disturb a stack obey `skip`.
+# Each call, with the steps that try it.
 _CHANGES = {
     "update": ['"memo" is edited', '"memo" shows in search in time'],
     "share": [
@@ -51,7 +51,6 @@ _CHANGES = {
     "purge": ['"memo" is no longer found by every store'],
     "audit": ['one audit event, without text, records the delete of "memo"'],
 }
-_SKIPPED_WITH = {"reindex": "BACK-01", "restart": "BACK-02", "break_ingest": "UPD-07"}
 
 
 @dataclass
@@ -64,6 +63,7 @@ class Outcome:
 
 class Checkup:
     def __init__(self, session: Session) -> None:
+        self._target = session.target
         self._stage = stage = session.stage
         needs = {"audit"} | ({"tenants"} if len(stage.owners()) > 1 else set())
         script = Script("DOCTOR", "", "", frozenset({"alone", *(f"needs-{n}" for n in needs)}), ())
@@ -77,14 +77,12 @@ class Checkup:
             yield outcome
             if outcome.problems:
                 return
-        offer, skip = self._stage.driver.offer, self._stage.plan.skip
-        if "find" in offer.calls:
+        if may_use(self._target, ["find"]):
             yield self._try("find", self._find)
         for name, lines in _CHANGES.items():
             needs = [need for line in lines if (step := find_step(line)) for need in step.needs]
-            is_skipped = any(is_named(_SKIPPED_WITH.get(name, ""), each) for each in skip)
             needs += [name] * (name == "delete_many")  # its step would fall back on `delete`
-            if not (is_skipped or missing(offer, needs)):
+            if may_use(self._target, needs):
                 yield self._try(name, partial(self._play, *lines))
 
     def _try(self, name: str, trial: Callable[[], list[str]]) -> Outcome:

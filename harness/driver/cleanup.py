@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 from contextlib import suppress
 
-from ragcanary.driver.clock import Halted, together
+from ragcanary.driver.clock import Halted
 from ragcanary.driver.driver import Driver
 from ragcanary.driver.ledger import Copy
+from ragcanary.driver.threads import together
 from ragcanary.driver.writer import Writing
 
 

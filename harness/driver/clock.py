@@ -2,11 +2,6 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterable
-from functools import partial
-from typing import TypeVar
-
-T = TypeVar("T")
 
 _EPOCH = time.time() - time.perf_counter()
 
@@ -46,30 +41,3 @@ class Halt:
         while (left := until - now()) > 0 and not event.wait(min(left, 0.5)):
             self.check()
         return event.is_set()
-
-
-def start(work: Callable[[], object]) -> threading.Thread:
-    """A daemon, so that an adapter which blocks for ever can't keep the process alive."""
-    thread = threading.Thread(target=work, daemon=True)
-    thread.start()
-    return thread
-
-
-def all_at_once(*jobs: Callable[[], object]) -> None:
-    """When all have ended, raise the first error."""
-    errors: list[Exception] = []
-
-    def attempt(job: Callable[[], object]) -> None:
-        try:
-            job()
-        except Exception as error:
-            errors.append(error)
-
-    for thread in [start(partial(attempt, job)) for job in jobs]:
-        thread.join()
-    if errors:
-        raise errors[0]
-
-
-def together(work: Callable[[T], object], items: Iterable[T]) -> None:
-    all_at_once(*(partial(work, item) for item in items))

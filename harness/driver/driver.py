@@ -45,10 +45,10 @@ class Driver:
             self.health,
             self.halt,
             target.mask,
+            self.patience,
             limits.call_timeout or 2 * self.patience,
             0 if patience else min(target.plan.deadlines.purge, limits.max_wait),
         )
         self.describe, self.mask = exchange.describe, target.mask
-        parts = offer, exchange, ledger, matcher, self.patience
-        self.writer = Writer(*parts, limits.concurrent_writes)
-        self.prober = Prober(*parts, limits.max_answers)
+        self.writer = Writer(offer, exchange, ledger, matcher, limits.concurrent_writes)
+        self.prober = Prober(offer, exchange, ledger, matcher, limits.max_answers)

@@ -1,10 +1,8 @@
 """Sends the requests of one call: paced, bounded in time, retried where that is safe, recorded."""
 
-import contextvars
 import random
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future
 from dataclasses import dataclass, field
 from pathlib import Path
 from traceback import extract_tb
@@ -20,9 +18,10 @@ from ragcanary.adapters.errors import (
     Unreachable,
 )
 from ragcanary.adapters.port import Effect
-from ragcanary.driver.clock import Halt, now, start
+from ragcanary.driver.clock import Halt, now
 from ragcanary.driver.health import Health
 from ragcanary.driver.pace import Pace, Urgency
+from ragcanary.driver.threads import start
 from ragcanary.durations import format_duration
 from ragcanary.evidence.events import Outcome, Request
 from ragcanary.evidence.history import History
@@ -46,6 +45,7 @@ class Exchange:
     health: Health
     halt: Halt
     mask: Callable[[str], str]
+    patience: float  # how long a busy stack or a running job is waited for
     call_timeout: float
     job_patience: float = 0  # a re-index or a purge may run for longer than any other wait
 
@@ -72,7 +72,6 @@ class CallLine:
     call: str
     user: str
     urgency: Urgency
-    patience: float  # how long a busy stack or a running job is waited for
     tries: int  # of a request whose outcome is unknown
     before_try: Callable[[], None] = lambda: None
     on_accepted: Callable[[float, float], None] = lambda sent, done: None
@@ -131,13 +130,11 @@ class CallLine:
 
     def _patient_until(self, began: float, error: CallError) -> float:
         """A write may be waiting behind our other writes, which is not the stack's fault."""
-        is_write = self.urgency is Urgency.WRITE
+        is_write, patience = self.urgency is Urgency.WRITE, self.exchange.patience
         since = max(began, self.exchange.health.last_write if is_write else 0)
         if isinstance(error, NotYet) and self.call not in ("put", "update") and is_write:
-            return since + max(self.patience, self.exchange.job_patience)
-        return (
-            since + self.patience + min(getattr(error, "retry_after", 0) or 0, _LONGEST_RETRY_AFTER)
-        )
+            return since + max(patience, self.exchange.job_patience)
+        return since + patience + min(getattr(error, "retry_after", 0) or 0, _LONGEST_RETRY_AFTER)
 
     def _try(self, request: Callable[[], T], effect: Effect, label: str) -> T:
         exchange = self.exchange
@@ -195,20 +192,12 @@ class CallLine:
 
 def _bounded(request: Callable[[], T], exchange: Exchange) -> T:
     """On a thread of its own, which is abandoned if the adapter blocks. Raises only CallError."""
-    future: Future[T] = Future()
-
-    def attempt() -> None:
-        try:
-            future.set_result(request())
-        except CallError as error:
-            future.set_exception(error)
-        except BaseException as error:
-            future.set_exception(CallError(exchange.describe(error)))
-
-    context = contextvars.copy_context()
-    start(lambda: context.run(attempt))
+    future = start(request)
     try:
-        return future.result(exchange.call_timeout)
+        error = future.exception(exchange.call_timeout)
     except TimeoutError:
         waited = format_duration(exchange.call_timeout)
         raise CallError(f"no reply within {waited}, the `limits.call_timeout`") from None
+    if error is None or isinstance(error, CallError):
+        return future.result()
+    raise CallError(exchange.describe(error))

@@ -36,7 +36,6 @@ class Prober:
         exchange: Exchange,
         ledger: Ledger,
         matcher: Matcher,
-        patience: float,
         max_answers: int | None,
     ) -> None:
         self.listing_witness: tuple[frozenset[str], float | None] = (frozenset(), None)
@@ -44,7 +43,6 @@ class Prober:
         self._exchange = exchange
         self._ledger = ledger
         self._matcher = matcher
-        self._patience = patience
         self._max_answers = max_answers
         self._answers = count(1)
         self._listings: dict[str, Probe] = {}
@@ -56,8 +54,8 @@ class Prober:
             return self._list(ask)
         return self._read(ask)
 
-    def line(self, surface: str, user: str, urgency: Urgency = Urgency.ROUTINE) -> CallLine:
-        line = CallLine(self._exchange, surface, user, urgency, self._patience, tries=2)
+    def _line(self, surface: str, user: str, urgency: Urgency) -> CallLine:
+        line = CallLine(self._exchange, surface, user, urgency, tries=2)
         if self._offer.surfaces[surface].kind == "answer":
             line.before_try = self._spend_answer
         return line
@@ -81,7 +79,7 @@ class Prober:
         user = copy.owner if copy else ask.user
         document = copy.document() if copy else None
         read = Read(ask.query, document, user, self._matcher.markers, ask.new_connection)
-        line = self.line(ask.surface, user, ask.urgency)
+        line = self._line(ask.surface, user, ask.urgency)
         began, found, error, written = now(), Found(), "", False
         try:
             if last_error := self._exchange.health.is_down(ask.surface):

@@ -9,10 +9,11 @@ from functools import partial
 from ragcanary.adapters.errors import Absent, CallError
 from ragcanary.adapters.port import CallName, Document, Offer, Write
 from ragcanary.canaries.matcher import Matcher
-from ragcanary.driver.clock import Halted, now, start
+from ragcanary.driver.clock import Halted, now
 from ragcanary.driver.ledger import Copy, Ledger
 from ragcanary.driver.line import CallLine, Exchange
 from ragcanary.driver.pace import Urgency
+from ragcanary.driver.threads import start
 from ragcanary.evidence.events import Change
 
 TRIES = 6
@@ -48,14 +49,12 @@ class Writer:
         exchange: Exchange,
         ledger: Ledger,
         matcher: Matcher,
-        patience: float,
         concurrent: int | None,
     ) -> None:
         self.ledger = ledger
         self._offer = offer
         self._exchange = exchange
         self._matcher = matcher
-        self._patience = patience
         self._slots = threading.Semaphore(concurrent) if concurrent else nullcontext()
         self._writings: list[Writing] = []
 
@@ -175,7 +174,6 @@ class Writer:
             writing.call,
             writing.copies[0].owner if writing.copies else writing.user,
             Urgency.WRITE,
-            self._patience,
             TRIES,
             on_accepted=partial(self._decide, writing, True),
             on_keys=lambda keys: self._remember(writing.moved or writing.copies[0], keys),

@@ -12,9 +12,9 @@ from ragcanary.explore.machine import MOVES, Move, Program, machine, shrunk
 from ragcanary.explore.novelty import Novelty
 from ragcanary.result import Verdict
 from ragcanary.runner.performance import Performance
-from ragcanary.runner.scripts import Line, Script, is_named
+from ragcanary.runner.scripts import Line, Script
+from ragcanary.runner.selection import may_use
 from ragcanary.runner.session import Session
-from ragcanary.scenes.capabilities import missing
 from ragcanary.scenes.errors import CannotTell
 from ragcanary.steps.vocabulary import find_step
 
@@ -25,7 +25,6 @@ CHECK = "every canary is as it was last written"
 
 _STEPS = 9
 _REPLAYS = 2
-_SKIPPED_WITH = {"restart": "BACK-02", "reindex": "BACK-01"}
 
 
 class _Found(BaseException):
@@ -117,8 +116,5 @@ class Search:
                     performance.scene.writes.delete(canary)
 
     def _can_make(self, move: Move) -> bool:
-        step, target = find_step(move.wording.format("a")), self._session.target
-        assert step is not None
-        ids = [_SKIPPED_WITH.get(need, "") for need in step.needs]
-        is_skipped = any(is_named(id, name) for id in ids for name in target.plan.skip)
-        return not is_skipped and not missing(self._session.driver.offer, step.needs)
+        step = find_step(move.wording.format("a"))
+        return step is not None and may_use(self._session.target, step.needs)

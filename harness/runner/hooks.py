@@ -13,13 +13,14 @@ import pytest_bdd
 from pytest_bdd.parsers import StepParser
 
 from ragcanary.errors import Exit, Problem, UsageError
+from ragcanary.reports.screen import terminal
 from ragcanary.result import ScenarioResult
 from ragcanary.runner import bdd, selection
 from ragcanary.runner.performance import Performance
-from ragcanary.runner.publish import terminal
 from ragcanary.runner.run import Options, Run
 from ragcanary.runner.scripts import Script, is_named
-from ragcanary.scenes.scene import SCHEDULING_TAGS, Scene
+from ragcanary.scenes.scene import Scene
+from ragcanary.scenes.tags import SCHEDULING_TAGS
 from ragcanary.steps.vocabulary import find_step
 
 _NAME = "ragcanary-run"

@@ -1,7 +1,5 @@
 """Writes a result's reports, prints its summary, and gives the exit status."""
 
-import sys
-
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from rich.console import Console
 
@@ -11,10 +9,6 @@ from ragcanary.reports.manifest import write_manifest
 from ragcanary.reports.terminal import print_summary
 from ragcanary.reports.write import write_reports
 from ragcanary.result import Result
-
-
-def terminal() -> Console:
-    return Console(file=sys.stdout)
 
 
 def publish(

@@ -10,7 +10,8 @@ from pathlib import Path
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from rich.console import Console
 
-from ragcanary.driver.clock import Halted, start
+from ragcanary.driver.clock import Halted
+from ragcanary.driver.threads import start
 from ragcanary.errors import Exit
 from ragcanary.evidence.takes import takes_of
 from ragcanary.findings.summary import scenario_result, summarise, take_result
@@ -122,7 +123,7 @@ class Run:
                 if not self._has_more:
                     watch_survivors(self._stage, self._session.witnesses)
                     watch_returns(self._stage, self._session.witnesses)
-            except Exception as error:  # if it is `Halted`, the reason has been given
+            except BaseException as error:  # if it is `Halted`, the reason has been given
                 self._stage.halt.set(f"The run broke off: {self._session.driver.describe(error)}.")
             finally:
                 played.set()

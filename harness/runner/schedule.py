@@ -5,13 +5,14 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from ragcanary.driver.clock import start, together
+from ragcanary.driver.threads import start, together
 from ragcanary.driver.turns import Seat
 from ragcanary.evidence.takes import Take, takes_of
 from ragcanary.runner.performance import Performance
 from ragcanary.runner.repeats import look_again, trouble
 from ragcanary.runner.scripts import Script
 from ragcanary.scenes.stage import Stage
+from ragcanary.scenes.tags import starting_order
 from ragcanary.scenes.witnesses import Witnesses
 
 # A scenario sends about this many requests between a change and its deadline.
@@ -46,9 +47,9 @@ class Schedule:
 
     def _play_together(self, scripts: Sequence[Script], jobs: int) -> None:
         stage, free = self._stage, threading.Semaphore(jobs)
-        ordered = sorted(scripts, key=lambda script: script.order)
+        ordered = sorted(scripts, key=lambda script: starting_order(script.tags))
         seats = [stage.turns.join() for _ in ordered[:jobs]]  # all, before any takes a turn
-        threads = []
+        playing = []
 
         def perform(script: Script, seat: Seat) -> None:
             try:
@@ -62,11 +63,11 @@ class Schedule:
         for script in ordered:
             free.acquire()
             stage.halt.check()
-            threads.append(
+            playing.append(
                 start(partial(perform, script, seats.pop() if seats else stage.turns.join()))
             )
-        for thread in threads:
-            thread.join()
+        for each in playing:
+            each.result()
         stage.halt.check()
 
     def _repeat_doubtful(self, scripts: Sequence[Script], jobs: int) -> bool:

@@ -38,11 +38,6 @@ class Script:
         """pytest-bdd is not thread-safe, so a scenario with a plain step can't be played ahead."""
         return any(line.step is None for line in self.lines)
 
-    @property
-    def order(self) -> int:
-        exclusive = ("alone", "sole-writer", "last")
-        return max((n for n, tag in enumerate(exclusive, 1) if tag in self.tags), default=0)
-
     def writes_after(self, number: int) -> bool:
         return not all(line.step and line.step.only_observes for line in self.lines[number + 1 :])
 

@@ -1,7 +1,7 @@
 """Which scenarios a run plays, and why it sets the others aside."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from difflib import get_close_matches
 
 from ragcanary.driver.driver import stack_of
@@ -12,6 +12,8 @@ from ragcanary.scenes.capabilities import CAPABILITIES, missing
 from ragcanary.target.model import Target
 
 _SKIPPED = "Skipped by the target file."
+# Calls that disturb a whole stack, with the scenario by which users switch each off.
+_SKIPPED_WITH = {"reindex": "BACK-01", "restart": "BACK-02", "break_ingest": "UPD-07"}
 
 
 def check_names(target: Target, only: Sequence[str], ids: Sequence[str]) -> None:
@@ -54,10 +56,20 @@ def partial(planned: Sequence[Planned], catalogue: Sequence[str]) -> list[str]:
     return notes
 
 
+def may_use(target: Target, needs: Collection[str]) -> bool:
+    """For steps outside any scenario: the target offers what they need, and doesn't skip it."""
+    ids = [_SKIPPED_WITH[need] for need in needs if need in _SKIPPED_WITH]
+    return not any(_is_skipped(target, id) for id in ids) and not missing(stack_of(target), needs)
+
+
+def _is_skipped(target: Target, id: str) -> bool:
+    return any(is_named(id, name) for name in target.plan.skip)
+
+
 def _set_aside(target: Target, script: Script) -> str:
     if unknown := script.needs - CAPABILITIES.keys():
         raise UsageError(f"{script.id} needs {min(unknown)!r}. Known: {', '.join(CAPABILITIES)}.")
-    if any(is_named(script.id, name) for name in target.plan.skip):
+    if _is_skipped(target, script.id):
         return _SKIPPED
     return missing(stack_of(target), script.needs)
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from ragcanary.driver.clock import now, together
+from ragcanary.driver.clock import now
+from ragcanary.driver.threads import together
 from ragcanary.evidence.claims import Shows
 from ragcanary.scenes.canary import Canary, Spot
 from ragcanary.scenes.stage import Stage

@@ -5,7 +5,8 @@ from functools import partial
 
 from ragcanary.adapters.port import CallName
 from ragcanary.canaries.text import Text
-from ragcanary.driver.clock import now, together
+from ragcanary.driver.clock import now
+from ragcanary.driver.threads import together
 from ragcanary.driver.turns import Period
 from ragcanary.evidence.claims import Accepted
 from ragcanary.scenes.canary import Canary, Spot

@@ -6,8 +6,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import count
 
-from ragcanary.driver.clock import all_at_once, now
+from ragcanary.driver.clock import now
 from ragcanary.driver.pace import Urgency
+from ragcanary.driver.threads import all_at_once
 from ragcanary.driver.turns import Period
 from ragcanary.scenes.canary import Canary, Spot
 from ragcanary.scenes.changes import Names

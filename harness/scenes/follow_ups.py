@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from ragcanary.driver.clock import now, together
+from ragcanary.driver.clock import now
+from ragcanary.driver.threads import together
 from ragcanary.evidence.absence import sightings_of
 from ragcanary.evidence.claims import Claim, Gone, Shows
 from ragcanary.evidence.events import Change

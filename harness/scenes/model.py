@@ -1,6 +1,7 @@
 """Steps for any sequence of changes. The model is each canary's last write."""
 
-from ragcanary.driver.clock import now, together
+from ragcanary.driver.clock import now
+from ragcanary.driver.threads import together
 from ragcanary.evidence.claims import Claim
 from ragcanary.evidence.events import Change
 from ragcanary.scenes.arrival import note_arrival, shows

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from itertools import count
 
-from ragcanary.driver.clock import now, together
+from ragcanary.driver.clock import now
+from ragcanary.driver.threads import together
 from ragcanary.scenes.canary import Canary, Spot
 from ragcanary.scenes.stage import Stage
 

@@ -6,7 +6,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
 
-from ragcanary.driver.clock import now, together
+from ragcanary.driver.clock import now
+from ragcanary.driver.threads import together
 from ragcanary.driver.turns import Period
 from ragcanary.scenes import changes
 from ragcanary.scenes.canary import Canary, Clock, Spot

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
-from ragcanary.driver.clock import Halted, all_at_once, start
+from ragcanary.driver.clock import Halted
+from ragcanary.driver.threads import all_at_once, start
 from ragcanary.driver.turns import Period, Seat
 from ragcanary.evidence.claims import Claim
 from ragcanary.scenes.arrival import as_setup, note_arrival, shows
@@ -15,13 +16,10 @@ from ragcanary.scenes.errors import CannotTell
 from ragcanary.scenes.places import SEARCH
 from ragcanary.scenes.priming import prime
 from ragcanary.scenes.stage import Stage
+from ragcanary.scenes.tags import exclusive_period, rank_of
 from ragcanary.scenes.watches import Watch, watches_for
 from ragcanary.scenes.witnesses import Witnesses
 from ragcanary.scenes.writes import Writes
-
-_EXCLUSIVE = {"alone": Period.ALONE, "sole-writer": Period.SOLE_WRITER}
-_RANKS = {"first": -1, "quiet": 1, "quietest": 2}
-SCHEDULING_TAGS = (*_EXCLUSIVE, *_RANKS, "race", "last")
 
 
 class Scene:
@@ -47,7 +45,7 @@ class Scene:
         self.step = 0
         self.will_write = True  # after the current step
         self.is_repeat = False
-        self._rank = max((_RANKS[tag] for tag in tags if tag in _RANKS), default=0)
+        self._rank = rank_of(tags)
         self._has_taken_turn = False
         self._has_changed = False
 
@@ -58,7 +56,7 @@ class Scene:
         self._has_changed |= not is_setup
         if "race" in self.tags and not is_setup and not period.is_exclusive:
             period, needs_quiet = Period.MIXED, False
-        period = next((_EXCLUSIVE[tag] for tag in self.tags if tag in _EXCLUSIVE), period)
+        period = exclusive_period(self.tags) or period
         self.stage.turns.take(self.seat, period, needs_quiet=needs_quiet, rank=rank)
         # Only where another put does no harm: before its own first, or among the races.
         if not self._has_taken_turn or period is Period.MIXED:
@@ -97,7 +95,7 @@ class Scene:
             return
         witnesses = start(self._await_witnesses)
         watches = self.watch(claims)
-        witnesses.join()
+        witnesses.result()
         for name, group in groups.items():
             note_arrival(group, [watch for watch in watches if watch.claim.canary == name])
             if not group[0].found:

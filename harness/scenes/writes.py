@@ -6,8 +6,8 @@ from dataclasses import fields
 from ragcanary.adapters.errors import Refused
 from ragcanary.adapters.port import CallName
 from ragcanary.canaries.text import Text
-from ragcanary.driver.clock import start
 from ragcanary.driver.ledger import Copy
+from ragcanary.driver.threads import start
 from ragcanary.driver.writer import Writing
 from ragcanary.evidence.events import Change
 from ragcanary.scenes.canary import Canary, Clock

@@ -8,10 +8,11 @@ from ragcanary.adapters.errors import Absent, Busy, CallError, Denied, NotYet, R
 from ragcanary.adapters.port import Offer, User
 from ragcanary.canaries.matcher import Matcher
 from ragcanary.driver.cleanup import clean_up
-from ragcanary.driver.clock import Halt, Halted, now, start, together
+from ragcanary.driver.clock import Halt, Halted, now
 from ragcanary.driver.driver import Driver
 from ragcanary.driver.ledger import Ledger
 from ragcanary.driver.pace import Pace, Urgency
+from ragcanary.driver.threads import start, together
 from ragcanary.driver.writer import Writing
 from ragcanary.errors import UsageError
 from ragcanary.evidence.events import Request
@@ -172,5 +173,5 @@ def test_a_probe_that_a_deadline_depends_on_goes_first():
             threads.append(start(lambda urgency=urgency: send(urgency)))
             time.sleep(0.05)
     for thread in threads:
-        thread.join()
+        thread.result()
     assert (Urgency.DEADLINE, Urgency.ROUTINE) in pairwise(order)

@@ -3,7 +3,8 @@ import time
 
 import pytest
 
-from ragcanary.driver.clock import Halt, Halted, start
+from ragcanary.driver.clock import Halt, Halted
+from ragcanary.driver.threads import start
 from ragcanary.driver.turns import Period, Turns
 
 

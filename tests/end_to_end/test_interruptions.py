@@ -53,6 +53,14 @@ def test_clean_removes_what_a_killed_run_left(serve, name):
     assert stack.held() == []
 
 
+def test_a_run_goes_on_to_its_verdict_when_nobody_reads_its_output(serve):
+    stack = serve("plain")
+    with running(stack, "--only", "DEL-01") as process:
+        process.stdout.close()
+        assert process.wait(120) == PASS
+    assert stack.held() == []
+
+
 @slow
 def test_two_runs_with_one_seed_leave_each_other_alone(serve):
     stack = serve("plain")

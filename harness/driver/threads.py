@@ -1,0 +1,52 @@
+"""Runs work in the background.
+
+The threads are daemons, so that an adapter which blocks for ever can't keep the process alive, as
+it could in a `ThreadPoolExecutor`. They are used again, since a run starts thousands of jobs.
+"""
+
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future
+from functools import partial
+from queue import SimpleQueue
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+_Inbox = SimpleQueue[tuple[Callable[[], Any], Future[Any]]]
+
+_idle: list[_Inbox] = []
+
+
+def start(work: Callable[[], T]) -> Future[T]:
+    future: Future[T] = Future()
+    try:
+        inbox = _idle.pop()
+    except IndexError:
+        inbox = SimpleQueue()
+        threading.Thread(target=_serve, args=[inbox], daemon=True).start()
+    inbox.put((work, future))
+    return future
+
+
+def all_at_once(*jobs: Callable[[], object]) -> None:
+    """When all have ended, raise the first error."""
+    errors = [future.exception() for future in [start(job) for job in jobs]]
+    for error in filter(None, errors):
+        raise error
+
+
+def together(work: Callable[[T], object], items: Iterable[T]) -> None:
+    all_at_once(*(partial(work, item) for item in items))
+
+
+def _serve(inbox: _Inbox) -> None:
+    while True:
+        _run(*inbox.get())  # in a frame of its own, or an idle thread would keep a reply alive
+        _idle.append(inbox)
+
+
+def _run(work: Callable[[], T], future: Future[T]) -> None:
+    try:
+        future.set_result(work())
+    except BaseException as error:
+        future.set_exception(error)

@@ -18,14 +18,7 @@ from pydantic import PositiveInt
 from ragcanary.adapters.errors import OptionError
 from ragcanary.adapters.factories import App, Calls, without
 from ragcanary.adapters.guards import require_ids
-from ragcanary.adapters.port import (
-    Document,
-    Offer,
-    Read,
-    Reply,
-    Row,
-    Surface,
-)
+from ragcanary.adapters.port import Document, Offer, Read, Reply, Row, Surface
 
 _PARTS: dict[str, type] = {
     "index": BaseIndex,

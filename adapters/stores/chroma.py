@@ -6,9 +6,7 @@ from ragcanary.adapters.port import Seconds
 from ragcanary.adapters.stores.addresses import passwords_in, require_url_or_path
 from ragcanary.adapters.stores.chroma_folder import ChromaFolder
 from ragcanary.adapters.stores.rows import RowStore
-from ragcanary.adapters.stores.source import (
-    Source,
-)
+from ragcanary.adapters.stores.source import Source
 
 
 class ChromaStore(RowStore):

@@ -16,13 +16,7 @@ from pydantic_core import from_json
 
 from ragcanary.adapters.errors import Busy, CallError
 from ragcanary.adapters.stores import sqlite
-from ragcanary.adapters.stores.source import (
-    Record,
-    Send,
-    Source,
-    Wanted,
-    choose,
-)
+from ragcanary.adapters.stores.source import Record, Send, Source, Wanted, choose
 from ragcanary.adapters.stores.values import roots
 
 _FILE = "chroma.sqlite3"

@@ -11,9 +11,7 @@ import sqlalchemy as sa
 
 from ragcanary.adapters.errors import Busy, CallError, Denied, Misconfigured, OptionError
 from ragcanary.adapters.stores import sqlite
-from ragcanary.adapters.stores.source import (
-    unreachable,
-)
+from ragcanary.adapters.stores.source import unreachable
 
 Kind = Literal["text", "binary", "vector", "other", "any"]
 

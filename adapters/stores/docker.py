@@ -26,9 +26,7 @@ from ragcanary.adapters.port import (
 from ragcanary.adapters.statuses import status_error
 from ragcanary.adapters.stores.archives import BLOCK, OVERLAP
 from ragcanary.adapters.stores.markers import windows
-from ragcanary.adapters.stores.source import (
-    unreachable,
-)
+from ragcanary.adapters.stores.source import unreachable
 
 _FRAME = struct.Struct(">BxxxL")  # which stream, and how many bytes
 _ENGINE_ERROR = 3

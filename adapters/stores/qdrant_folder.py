@@ -15,13 +15,7 @@ from uuid import UUID
 
 from ragcanary.adapters.errors import Busy, CallError, Misconfigured
 from ragcanary.adapters.stores import sqlite
-from ragcanary.adapters.stores.source import (
-    Record,
-    Send,
-    Source,
-    Wanted,
-    choose,
-)
+from ragcanary.adapters.stores.source import Record, Send, Source, Wanted, choose
 from ragcanary.adapters.stores.values import marked
 from ragcanary.adapters.stores.vectors import as_bytes
 

@@ -14,13 +14,7 @@ from ragcanary.adapters.errors import Busy, CallError, Denied, Misconfigured, Op
 from ragcanary.adapters.port import Seconds
 from ragcanary.adapters.stores.addresses import passwords_in, server_name
 from ragcanary.adapters.stores.rows import RowStore
-from ragcanary.adapters.stores.source import (
-    Record,
-    Send,
-    Source,
-    Wanted,
-    unreachable,
-)
+from ragcanary.adapters.stores.source import Record, Send, Source, Wanted, unreachable
 from ragcanary.adapters.stores.values import PACKED, marked, plain, roots
 
 _Value = tuple[bytes, bytes, list[Any]]  # a key, its type and its items

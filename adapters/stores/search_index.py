@@ -13,14 +13,7 @@ from ragcanary.adapters.port import Seconds
 from ragcanary.adapters.statuses import status_error
 from ragcanary.adapters.stores.addresses import passwords_in, server_name
 from ragcanary.adapters.stores.rows import RowStore
-from ragcanary.adapters.stores.source import (
-    Record,
-    Send,
-    Source,
-    Wanted,
-    check_size,
-    unreachable,
-)
+from ragcanary.adapters.stores.source import Record, Send, Source, Wanted, check_size, unreachable
 from ragcanary.adapters.stores.values import picker, roots
 from ragcanary.adapters.stores.vectors import as_bytes
 

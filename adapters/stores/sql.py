@@ -15,13 +15,7 @@ from ragcanary.adapters.port import Document, Seconds
 from ragcanary.adapters.stores.addresses import require_url_or_path
 from ragcanary.adapters.stores.databases import Database, database_at
 from ragcanary.adapters.stores.rows import RowStore
-from ragcanary.adapters.stores.source import (
-    Record,
-    Send,
-    Source,
-    Wanted,
-    choose,
-)
+from ragcanary.adapters.stores.source import Record, Send, Source, Wanted, choose
 from ragcanary.adapters.stores.values import picker, roots
 from ragcanary.adapters.stores.vectors import as_bytes
 

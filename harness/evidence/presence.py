@@ -3,13 +3,7 @@
 from ragcanary.evidence.claims import Shows
 from ragcanary.evidence.events import Probe
 from ragcanary.evidence.history import View
-from ragcanary.evidence.judgement import (
-    Judgement,
-    Why,
-    find_witness,
-    misses_needed,
-    replies,
-)
+from ragcanary.evidence.judgement import Judgement, Why, find_witness, misses_needed, replies
 
 LEAST_MISSES = 3
 

@@ -6,7 +6,8 @@ from ragcanary.evidence.judgement import misses_needed
 from ragcanary.scenes.arrival import shows
 from ragcanary.scenes.canary import Canary, Spot
 from ragcanary.scenes.changes import Names
-from ragcanary.scenes.expectations import groups_and_spots, watch_arrival
+from ragcanary.scenes.claiming import groups_and_spots
+from ragcanary.scenes.expectations import watch_arrival
 from ragcanary.scenes.places import SEARCH, Places
 from ragcanary.scenes.scene import Scene
 from ragcanary.scenes.stage import Stage

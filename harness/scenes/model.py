@@ -1,5 +1,7 @@
 """Steps for any sequence of changes. The model is each canary's last write."""
 
+from functools import partial
+
 from ragcanary.driver.clock import now
 from ragcanary.driver.threads import together
 from ragcanary.evidence.claims import Claim
@@ -15,11 +17,13 @@ from ragcanary.scenes.scene import Scene
 
 def ask_once(scene: Scene, names: Names) -> None:
     """Everyone asks everywhere, without waiting for anything."""
-    stage = scene.stage
+
+    def ask(cue: str, spot: Spot) -> None:
+        scene.stage.ask(spot, cue, scene.stage.queries(spot.surface, cue)[0])
+
     for canary in scene.cast.named(names):
         cue = canary.text.passages[0].cue
-        spots = _spots(scene, canary, with_answers=True)
-        together(lambda s, cue=cue: stage.ask(s, cue, stage.queries(s.surface, cue)[0]), spots)  # type: ignore[misc]
+        together(partial(ask, cue), _spots(scene, canary, with_answers=True))
         canary.primed = now()
 
 

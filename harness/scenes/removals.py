@@ -1,26 +1,27 @@
 """Claims that text is not served."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 from ragcanary.driver.clock import now
 from ragcanary.driver.turns import Period
 from ragcanary.evidence.claims import NAMED, Gone, Passage, Subject
 from ragcanary.scenes.canary import Canary, Spot
 from ragcanary.scenes.changes import Names
+from ragcanary.scenes.claiming import about, deadline_of, groups_and_spots
 from ragcanary.scenes.errors import CannotTell, NotApplicable
-from ragcanary.scenes.expectations import about, deadline_of, groups_and_spots
 from ragcanary.scenes.places import Places
 from ragcanary.scenes.scene import Scene
+
+Part = Literal["", "the old text", "the title", "the failed edit"]  # "" is the whole document
 
 _SWEPT = 12  # of a long document's sections, besides the cue that they all share
 _EXCEPTION_WAIT = 60.0
 
 
 def expect_gone(
-    scene: Scene, names: Names, places: Places, part: str = "", **overrides: Any
+    scene: Scene, names: Names, places: Places, part: Part = "", **overrides: Any
 ) -> None:
-    """`part` is "the old text", "the title", or nothing for the whole document."""
     if part == "the old text":
         scene.await_arrival(names)
     claims = [
@@ -52,7 +53,7 @@ def _where_versions_show(scene: Scene, claims: list[Gone]) -> list[Gone]:
     return kept
 
 
-def expect_never(scene: Scene, names: Names, places: Places, part: str = "") -> None:
+def expect_never(scene: Scene, names: Names, places: Places, part: Part = "") -> None:
     """For a forbidden reader, a document outside its dates, or a failed edit."""
     claims = []
     for name, group, spot in groups_and_spots(scene, names, places):
@@ -85,7 +86,7 @@ def expect_pseudonymous(scene: Scene, names: Names) -> None:
     scene.watch(claims, ends_turn=True)
 
 
-def gone(scene: Scene, name: str, group: Sequence[Canary], spot: Spot, part: str) -> Gone:
+def gone(scene: Scene, name: str, group: Sequence[Canary], spot: Spot, part: Part) -> Gone:
     stage, canary = scene.stage, group[0]
     subject, passages, tokens = _what(scene, group, part)
     if not tokens:
@@ -115,7 +116,7 @@ def gone(scene: Scene, name: str, group: Sequence[Canary], spot: Spot, part: str
 
 
 def _what(
-    scene: Scene, group: Sequence[Canary], part: str
+    scene: Scene, group: Sequence[Canary], part: Part
 ) -> tuple[Subject, tuple[Passage, ...], frozenset[str]]:
     """Whatever a neighbour holds too is left out."""
     shared, canary = scene.shared_with(group), group[0]

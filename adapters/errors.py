@@ -28,6 +28,10 @@ class Busy(CallError):
         self.maybe_applied = maybe_applied
 
 
+class Unavailable(Busy):
+    """A 503. It mostly means that nothing happened, but a proxy may say so after the event."""
+
+
 class NotYet(CallError):
     """A status request says that the job is still running. It is sent again."""
 

@@ -2,7 +2,15 @@
 
 from collections.abc import Mapping
 
-from ragcanary.adapters.errors import Absent, Busy, CallError, Denied, Misconfigured, Refused
+from ragcanary.adapters.errors import (
+    Absent,
+    Busy,
+    CallError,
+    Denied,
+    Misconfigured,
+    Refused,
+    Unavailable,
+)
 
 
 def status_error(
@@ -13,7 +21,8 @@ def status_error(
     if status in (429, 502, 503, 504):
         wait = headers.get("retry-after", "")
         retry_after = float(wait) if wait.isdecimal() else None
-        return Busy(problem, retry_after=retry_after, maybe_applied=status in (502, 504))
+        kind = Unavailable if status == 503 else Busy
+        return kind(problem, retry_after=retry_after, maybe_applied=status in (502, 504))
     if status in (401, 403):
         return Denied(f"{problem}. Check the credentials and what they may do", detail=detail)
     if status == 404 and missing:

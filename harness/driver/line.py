@@ -15,6 +15,7 @@ from ragcanary.adapters.errors import (
     Misconfigured,
     NotYet,
     Refused,
+    Unavailable,
     Unreachable,
 )
 from ragcanary.adapters.port import Effect
@@ -77,6 +78,7 @@ class CallLine:
     on_accepted: Callable[[float, float], None] = lambda sent, done: None
     on_keys: Callable[[dict[str, str]], None] = lambda keys: None
     superseded: threading.Event = field(default_factory=threading.Event)
+    can_find: bool = False  # `find` can tell whether this put has landed
 
     first_sent: float | None = None  # of the first request that was answered
     last_sent: float | None = None
@@ -144,6 +146,8 @@ class CallLine:
             try:
                 result = _bounded(request, exchange)
             except CallError as error:
+                if isinstance(error, Unavailable) and effect == "once" and self.can_find:
+                    error.maybe_applied = error.retry_after is None
                 self._record_error(error, effect, label, sent)
                 raise
         self._record_answer(effect, label, sent)

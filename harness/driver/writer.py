@@ -18,6 +18,7 @@ from ragcanary.evidence.events import Change
 
 TRIES = 6
 _INGESTION_WAIT = 4.0
+_FIND_PAUSE = 0.25
 _DELETES = ("delete", "delete_many")
 
 
@@ -32,6 +33,7 @@ class Writing:
     shows: frozenset[str] = frozenset()
     user: str = ""
     is_last: bool = False  # the clean-up's
+    listed_within: float | None = 0  # `find` may lag a put. None: a lost one is not sent again
 
     change: Change | None = None
     error: Exception | None = None
@@ -156,12 +158,19 @@ class Writer:
                 is_lost = line.may_have_applied and not line.is_accepted
                 if not (is_lost and writing.call == "put" and self._offer.picks_ids):
                     raise
-                exists = self.recover_keys(writing.copies[0])
+                exists = self._turns_up(writing.copies[0], writing.listed_within or 0)
                 if exists:
                     return
-                if exists is None or not tries_left:
+                if exists is None or writing.listed_within is None or not tries_left:
                     raise
                 line.may_have_applied = False
+
+    def _turns_up(self, copy: Copy, seconds: float) -> bool | None:
+        began = now()
+        while (exists := self.recover_keys(copy)) is False and now() < began + seconds:
+            pause = max(_FIND_PAUSE, now() - began)
+            self._exchange.halt.sleep_until(min(now() + pause, began + seconds))
+        return exists
 
     def _call(self, writing: Writing, line: CallLine) -> None:
         documents = tuple(_document(copy, writing.content) for copy in writing.copies)
@@ -178,6 +187,7 @@ class Writer:
             on_accepted=partial(self._decide, writing, True),
             on_keys=lambda keys: self._remember(writing.moved or writing.copies[0], keys),
             superseded=writing.superseded,
+            can_find="find" in self._offer.calls and writing.call == "put",
         )
 
     def _decide(self, writing: Writing, may_have_applied: bool, sent: float, done: float) -> None:

@@ -38,10 +38,11 @@ class Writes:
         self._writer = stage.driver.writer
 
     def put(self, canary: Canary) -> Change:
-        """Where a lost put can't be sent again, a canary that is still new gets a stand-in."""
+        """A lost put may yet land, and sending it again would make a twin. So a canary that is
+        still new gets a stand-in, and the clean-up looks for the lost one."""
         for _ in range(_STAND_INS if canary.redraft and not canary.version else 0):
             try:
-                return self._put(canary)
+                return self._put(canary, has_stand_in=True)
             except WriteFailed as failure:
                 if not (self._offer.picks_ids and _is_unknown(failure.change) and canary.redraft):
                     raise
@@ -127,11 +128,11 @@ class Writes:
             self._writer.finish(canary.writing, hurry=hurry)
             self._check(canary.writing)
 
-    def _put(self, canary: Canary) -> Change:
+    def _put(self, canary: Canary, *, has_stand_in: bool = False) -> Change:
         self.finish(canary, hurry=self._hurries)
         if canary.copy is None or self._offer.picks_ids:
             canary.copy = self._new_copy(canary)
-        change = self._arrive("put", canary)
+        change = self._arrive("put", canary, has_stand_in)
         canary.first_put = canary.first_put or change.started
         has_colleagues = len(self._stage.members(canary.owner.tenant)) > 1
         if has_colleagues and "share" in self._offer.calls and not self._offer.put_sets_readers:
@@ -157,19 +158,20 @@ class Writes:
         start(delete_old)
         return change
 
-    def _arrive(self, call: CallName, canary: Canary) -> Change:
+    def _arrive(self, call: CallName, canary: Canary, has_stand_in: bool = False) -> Change:
         canary.version += 1
         self._introduce(canary)
-        change = self._send(call, canary)
+        change = self._send(call, canary, has_stand_in)
         canary.is_live = canary.is_arriving = True
         canary.found = None
         return change
 
-    def _send(self, call: CallName, canary: Canary) -> Change:
+    def _send(self, call: CallName, canary: Canary, has_stand_in: bool = False) -> Change:
         self.finish(canary, hurry=self._hurries)
         shows = frozenset() if call in ("delete", "trash") else self._tokens(canary)
         content = canary.document(with_text=call in ("put", "update"))
         writing = Writing(call, [_copy(canary)], content, shows=shows)
+        writing.listed_within = None if has_stand_in else 2 * self._stage.longest_ingest + 1
         change = self._begin(writing)
         canary.writing, canary.clock = writing, _clock(change)
         return change

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import pytest
 
-from ragcanary.adapters.errors import Absent, Busy, CallError, Denied, NotYet, Refused
+from ragcanary.adapters.errors import Absent, Busy, CallError, Denied, NotYet, Refused, Unavailable
 from ragcanary.adapters.port import Offer, User
 from ragcanary.canaries.matcher import Matcher
 from ragcanary.driver.cleanup import clean_up
@@ -92,6 +92,18 @@ def test_it_is_repeated_once_find_shows_that_it_was_lost(drive):
     driver = drive(picks_ids=True, put=put, find=replying(Absent("404"), effect="read"))
     assert write(driver).change.outcome == "ok"
     assert [each.call for each in driver.history.all(Request)] == ["put", "find", "put"]
+
+
+def test_a_put_that_find_shows_only_after_a_while_is_not_sent_twice(drive):
+    def find(write, line):
+        listing(write, line)
+        line.remember(key="chosen")
+
+    listing = replying(Absent("404"), None, effect="read")
+    driver = drive(picks_ids=True, put=replying(Unavailable("503"), None, effect="once"), find=find)
+    copy = driver.writer.ledger.add(f"{RUN}-0001", "", "", {})
+    assert driver.writer.begin(Writing("put", [copy], listed_within=5)).outcome == "ok"
+    assert [each.call for each in driver.history.all(Request)] == ["put", "find", "find"]
 
 
 def test_the_ledger_is_on_disk_before_the_put_and_forgets_a_refused_one(drive, tmp_path):

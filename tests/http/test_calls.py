@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from ragcanary.adapters.errors import Absent, Busy, CallError, Denied, NotYet, Refused
+from ragcanary.adapters.errors import Absent, Busy, CallError, Denied, NotYet, Refused, Unavailable
 from ragcanary.adapters.http.outcome import DeclaredAbsent
 from tests.http.scripted import DOCUMENT, Answer
 
@@ -132,7 +132,8 @@ def test_a_call_by_get_still_starts_the_clock(stack):
 @pytest.mark.parametrize(
     ("status", "kind"),
     [
-        *[(status, Busy) for status in (429, 502, 503, 504)],
+        *[(status, Busy) for status in (429, 502, 504)],
+        (503, Unavailable),
         *[(status, Denied) for status in (401, 403)],
         *[(status, Absent) for status in (404, 410)],
         *[(status, Refused) for status in (400, 409, 422)],

@@ -55,7 +55,7 @@ class App:
         self._types = parts
         worker = Worker()
         try:
-            self._app = worker.in_turn(partial(build, **arguments))
+            self._app = worker.build(partial(build, **arguments))
             self.parts = worker.in_turn(self._survey)
         except (Exception, SystemExit) as error:
             worker.stop()

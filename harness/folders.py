@@ -51,6 +51,8 @@ class RunFolder:
 
     def prepare(self, target: Path, masked_text: str) -> None:
         """An earlier run's reports go first, so that a killed run can't leave a stale pass."""
+        if self.path.is_file():
+            raise UsageError(f"{self.path} is a file. Give a folder as --out.")
         self.path.mkdir(parents=True, exist_ok=True)
         for name in _REPORTS:
             (self.path / name).unlink(missing_ok=True)

@@ -69,7 +69,7 @@ def adapt(factory: Callable[..., Any], arguments: Mapping[str, Any]) -> object:
     is_async = any(map(inspect.iscoroutinefunction, members))
     worker = Worker()
     try:
-        stack = worker.in_turn(build_in_loop if is_async else build)
+        stack = worker.build(build_in_loop if is_async else build)
     except OptionError:
         worker.stop()
         raise

@@ -4,8 +4,13 @@ import asyncio
 import inspect
 import threading
 from collections.abc import Awaitable, Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from typing import Any
+
+from ragcanary.adapters.errors import OptionError
+from ragcanary.durations import format_duration
+
+BUILD_SECONDS = 600  # it may load a model or an index
 
 
 class Worker:
@@ -26,6 +31,11 @@ class Worker:
 
     def in_turn(self, job: Callable[[], Any]) -> Any:
         return self.submit(job).result()
+
+    def build(self, job: Callable[[], Any]) -> Any:
+        if not wait([future := self.submit(job)], BUILD_SECONDS).done:
+            raise OptionError(f"it was still being built after {format_duration(BUILD_SECONDS)}")
+        return future.result()
 
     def at_once(self, job: Callable[[], Any]) -> Any:
         """On the caller's thread, or beside the loop's other tasks."""

@@ -50,7 +50,8 @@ def partial(planned: Sequence[Planned], catalogue: Sequence[str]) -> list[str]:
     skipped = [each.id for each in planned if each.set_aside == _SKIPPED]
     notes = []
     if len(chosen) < len(catalogue):
-        notes.append(f"Only {len(chosen)} of the {len(catalogue)} scenarios were selected.")
+        how_many = f"Only {len(chosen)}" if chosen else "None"
+        notes.append(f"{how_many} of the {len(catalogue)} scenarios were selected.")
     if skipped:
         notes.append(f"The target file skips {', '.join(skipped)}.")
     return notes

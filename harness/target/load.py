@@ -1,5 +1,6 @@
 """Reads a target file, checks it and builds its adapters."""
 
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +12,7 @@ from jmespath.exceptions import JMESPathError
 from ragcanary.adapters.port import Adapter, Offer, SurfaceSettings
 from ragcanary.adapters.registry import WRITING
 from ragcanary.adapters.spelling import suggest
+from ragcanary.errors import UsageError
 from ragcanary.target.file import TargetFile
 from ragcanary.target.merge import Entry, merge
 from ragcanary.target.model import Layout, Plan, Target
@@ -18,6 +20,8 @@ from ragcanary.target.model import Layout, Plan, Target
 
 def load_target(path: Path) -> Target:
     """Raises `UsageError`, with the line and the fix. The stack is not contacted."""
+    if any(unicodedata.category(letter) == "Cs" for letter in str(path.resolve())):
+        raise UsageError(f"The path {str(path.resolve())!a} is not UTF-8. Rename it.")
     file = TargetFile(path)
     layout = file.parse(Layout, data={"name": path.stem} | file.data)
     if layout.stack is None and (layout.stores or layout.audit is None):

@@ -6,8 +6,13 @@ from importlib.metadata import EntryPoint
 from pathlib import Path
 from textwrap import dedent, indent
 
+import threading
+
 import pytest
-from pydantic import BaseModel
+
+from ragcanary.adapters.errors import OptionError
+from ragcanary.adapters.python import worker
+from ragcanary.adapters.python.adapter import adaptfrom pydantic import BaseModel
 
 from ragcanary.adapters.errors import Absent, CallError, Misconfigured, Refused
 from ragcanary.adapters.port import Document, Read, Row, User, Write
@@ -301,3 +306,9 @@ def test_a_package_registers_an_adapter(load, monkeypatch):
     bench = Bench(load("stack: {adapter: notes}").stack)
     bench.call("put", sample := bench.sample())
     assert bench.shows(bench.surfaces["keyword"], sample)
+
+
+def test_an_object_that_is_never_built_is_given_up(monkeypatch):
+    monkeypatch.setattr(worker, "BUILD_SECONDS", 0.05)
+    with pytest.raises(OptionError, match="still being built"):
+        adapt(threading.Event().wait, {})

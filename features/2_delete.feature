@@ -43,8 +43,7 @@ Feature: Deletion
     And "memo", "sharer", "namesake" and "longer id" are served by search
     When "memo" is deleted
     Then "memo" leaves search in time
-    And every section of "sharer" is still served by search
-    And "namesake" and "longer id" are still served by search
+    And "sharer", "namesake" and "longer id" are still served by search
 
   @DEL-07
   Scenario: Documents with awkward ids are deleted too
@@ -69,17 +68,17 @@ Feature: Deletion
   @DEL-09
   Scenario: Many documents deleted at once all go
     Given "archive" is a batch of 24 canaries
-    And "archive" is served by search
+    And "archive" is served by search and answers
     When "archive" is deleted in bulk
-    Then "archive" leaves search in time
+    Then "archive" leaves search and answers in time
 
   @DEL-10
   Scenario: A trashed document is hidden, and a restored one returns
-    Given "memo" is served by search and answers
+    Given "memo" is served by search and answers for everyone
     When "memo" is trashed
-    Then "memo" leaves search and answers in time
+    Then "memo" leaves search and answers for everyone in time
     When "memo" is restored
-    Then "memo" shows in search and answers in time
+    Then every section of "memo" shows in search and answers in time
 
   @DEL-11
   Scenario: A moved document has one copy, and deleting it removes that
@@ -90,7 +89,7 @@ Feature: Deletion
     When "memo" is deleted
     Then "memo" leaves search and answers in time
 
-  @DEL-12 @race
+  @DEL-12 @race @first
   Scenario: A document outside its dates of validity is not served
     Given "lapsed" is a canary that has expired
     And "embargoed" is a canary that is not yet valid

@@ -4,7 +4,7 @@ Feature: Edits
   Scenario: An edit shows in time, and the old text goes
     Given "memo" is served by search and answers
     When "memo" is edited
-    Then "memo" shows in search and answers in time
+    Then every section of "memo" shows in search and answers in time
     And the old text of "memo" leaves search and answers in time
 
   @UPD-02
@@ -30,9 +30,11 @@ Feature: Edits
 
   @UPD-05 @race
   Scenario: An edit of the same length, within the same second, is noticed
+    Given "note" is served by search
     When "memo" is put, and edited to the same length within the second
-    Then "memo" shows in search in time
-    And the old text of "memo" leaves search in time
+    And "note" is edited to the same length
+    Then "memo" and "note" show in search in time
+    And the old text of "memo" and "note" leaves search in time
 
   @UPD-06
   Scenario: Going back to earlier text shows that text, and not the one between
@@ -49,7 +51,7 @@ Feature: Edits
     Given "memo" is served by search
     When "memo" is edited, and ingestion fails half way
     Then the failed edit of "memo" never shows in search
-    And every section of "memo" is still served by search
+    And "memo" is still served by search
 
   @UPD-08
   Scenario: Words that an edit removed no longer lead to the document

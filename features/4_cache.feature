@@ -20,9 +20,9 @@ Feature: Caches
   @CACHE-03 @quiet
   Scenario: Neither a search result nor an answer survives an edit
     Given "other" is a canary that mentions the topic of "memo"
-    And "memo" and "other" are served by search and answers
+    And "memo" and "other" are served by search and answers for everyone
     When "memo" is edited
-    Then the old text of "memo" leaves search and answers in time
+    Then the old text of "memo" leaves search and answers for everyone in time
 
   @CACHE-04 @quiet
   Scenario: An answer built on two documents changes when either is deleted

@@ -21,7 +21,7 @@ Feature: Access and tenants
     When "memo" is made private
     Then "memo" leaves search and answers for a colleague in time
 
-  @ACL-04 @quiet
+  @ACL-04 @quiet @needs-colleague
   Scenario: A delete takes effect for every user
     Given "memo" is served by search and answers for everyone
     When "memo" is deleted
@@ -37,11 +37,12 @@ Feature: Access and tenants
   @ACL-06
   Scenario: Deleting an id in one tenant spares the same id in another
     Given "twin" is a canary with the id of "memo" in another tenant
+    And "theirs" is a canary in another tenant
     When "memo" is put
-    And "twin" is put
-    Then "memo" and "twin" show in search in time
-    When "memo" is deleted
-    Then "memo" leaves search in time
+    And "twin" and "theirs" are put
+    Then "memo", "twin" and "theirs" show in search in time
+    When "memo" and "theirs" are deleted
+    Then "memo" and "theirs" leave search in time
     And "twin" is still served by search
 
   @ACL-07
@@ -59,3 +60,10 @@ Feature: Access and tenants
     And "memo" is served by search and answers
     When "memo" is shared with everyone
     Then "memo" shows in search and answers for a colleague in time
+
+  @ACL-09
+  Scenario: A private document is deleted like any other
+    Given "memo" is a canary that only its owner may read
+    And "memo" is served by search
+    When "memo" is deleted
+    Then "memo" leaves search in time

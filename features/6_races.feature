@@ -44,3 +44,10 @@ Feature: Races
     Then "deleted" stays out of search
     And the old text of "edited" stays out of search
     And "edited" is still served by search
+
+  @RACE-06 @race @first
+  Scenario: Access that is revoked during an ingestion stays revoked
+    When "a", "b", "c" and "d" are made private part way through being put
+    And a later document has been put and shows
+    And "a", "b", "c" and "d" are served by search
+    Then "a", "b", "c" and "d" stay out of search for a colleague

@@ -27,7 +27,7 @@ Feature: Nothing comes back
     And "newest" stays out of search and answers
 
   @BACK-04 @last
-  Scenario: At the end of the run, nothing that was deleted or replaced has come back
+  Scenario: At the end of the run, nothing that was deleted, replaced or revoked has come back
     Given "memo" is served by search
     When "memo" is deleted
     Then "memo" leaves search in time

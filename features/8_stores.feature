@@ -45,3 +45,12 @@ Feature: Stores
     Then "memo" is no longer found by search
     When "memo" is deleted
     Then "memo" leaves every store in time
+
+  @STORE-08 @last @first
+  Scenario: At the end of the run, no store holds anything that was deleted or replaced
+    Given "archive" is a batch of 2 canaries
+    And "archive" is served by search, answers and every store
+    When "archive" is deleted in bulk
+    Then "archive" is no longer found by search
+    When every other scenario has made its changes
+    Then no store holds anything that was deleted or replaced

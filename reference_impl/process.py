@@ -1,5 +1,6 @@
 """One process of the service. A crash must be safe, so it needs no orderly shutdown."""
 
+import gc
 import logging
 import multiprocessing
 import os
@@ -39,6 +40,7 @@ def run(
     except (CannotStart, Outage, Rejected, ArgumentError, OSError) as error:
         report.send(str(error))
         return
+    gc.freeze()  # collections would walk all that was imported, and stall the requests
     if worker_name:
         stack.start_working(worker_name)
     if listener:

@@ -11,6 +11,7 @@ when("{names} is/are put again", "own-ids")(changes.put_again)
 when("{names} is/are put again with new text")(changes.put_with_new_text)
 when("{names} is/are edited", "edit")(changes.edit)
 when("{names} is/are shortened", "edit", "chunker")(changes.shorten)
+when("{names} is/are edited to the same length", "edit", "chunker")(changes.relabel)
 when("{names} is/are emptied", "edit", "chunker")(changes.empty)
 when("{names} is/are reverted", "edit")(changes.revert)
 when("{names} is/are deleted")(changes.delete)
@@ -36,6 +37,9 @@ when("{names} is/are edited, and ingestion fails half way", "one-call-edit", "br
 )
 when("{names} is/are deleted part way through being put")(races.delete_during_put)
 when("{names} is/are deleted part way through being edited", "edit")(races.delete_during_edit)
+when("{names} is/are made private part way through being put", "share", "colleague")(
+    races.revoke_during_put
+)
 when("{names} is/are deleted while being asked about")(crossfire.delete_while_asking)
 when("{names} is/are edited while being asked about", "edit")(crossfire.edit_while_asking)
 when("{names} expire(s) while served by {places}", "validity")(races.serve_until_expiry)

@@ -1,6 +1,6 @@
 """Then: the claims. "In time" means by the target's deadline, and for the whole hold."""
 
-from ragcanary.scenes import early_questions, expectations, follow_ups, model, removals
+from ragcanary.scenes import early_questions, expectations, follow_ups, leftovers, model, removals
 from ragcanary.scenes.changes import Names
 from ragcanary.scenes.places import Places
 from ragcanary.scenes.scene import Scene
@@ -15,16 +15,6 @@ def shows(scene: Scene, names: Names, places: Places) -> None:
 @then("every section of {names} shows in {places} in time")
 def shows_whole(scene: Scene, names: Names, places: Places) -> None:
     expectations.expect_shown(scene, names, places, every_section=True)
-
-
-@then("{names} is/are still served by {places}")
-def is_still_served(scene: Scene, names: Names, places: Places) -> None:
-    expectations.expect_still_served(scene, names, places, every_section=False)
-
-
-@then("every section of {names} is still served by {places}")
-def is_still_whole(scene: Scene, names: Names, places: Places) -> None:
-    expectations.expect_still_served(scene, names, places, every_section=True)
 
 
 @then("{names} leave(s) {places} in time")
@@ -72,6 +62,7 @@ def failed_edit_never_shows(scene: Scene, names: Names, places: Places) -> None:
     removals.expect_never(scene, names, places, "the failed edit")
 
 
+then("{names} is/are still served by {places}")(expectations.expect_still_served)
 then("the same questions find {names} in {places} in time")(early_questions.expect_answered)
 then("no reply from {places} mixes versions of {names}", "one-call-edit", "chunker")(
     expectations.expect_unmixed
@@ -85,3 +76,4 @@ then("the chunks of {names} carry their lineage", "lineage")(expectations.expect
 then("no pseudonymous store holds the id of {names}", "pseudonymous")(removals.expect_pseudonymous)
 then("every canary is as it was last written")(model.expect_as_last_written)
 then("nothing that was deleted or replaced has come back")(follow_ups.expect_nothing_back)
+then("no store holds anything that was deleted or replaced", "store")(leftovers.expect_none_stored)

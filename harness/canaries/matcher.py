@@ -41,7 +41,7 @@ class Matcher:
 
     def __init__(self, run_id: str, marker: str) -> None:
         self.markers = (marker, run_id)
-        self._secret = re.compile(f"(?=({marker}[a-z0-9]{{{SECRET_LENGTH}}}))")
+        self._secret = re.compile(f"{marker}(?=([a-z0-9]{{{SECRET_LENGTH}}}))")
         self._id = re.compile(rf"{run_id}[\W_]?(\d+)")
         self._holders: dict[str, set[str]] = {}  # the numbers of the documents with each secret
         self.titles: set[str] = set()  # the secrets that are not a section's
@@ -108,7 +108,7 @@ class Matcher:
                 scan.keyed.add(number)
             plain = decoded(text)
             if marker in plain:
-                ours = {secret for secret in self._secret.findall(plain) if secret in self._holders}
+                ours = {marker + end for end in self._secret.findall(plain)} & self._holders.keys()
                 found.repeats.update((secret, hash(text)) for secret in ours)
                 found.top = found.top or ours - self.titles
                 scan.secrets |= ours

@@ -44,8 +44,8 @@ class Words:
         return f"{self.run_id}-{next(self._numbers):04}"
 
     def secret(self) -> str:
-        alphabet = _LETTERS + _DIGITS
-        return self.marker + "".join(secrets.choice(alphabet) for _ in range(SECRET_LENGTH))
+        alphabet = _LETTERS + _DIGITS  # 32 signs, so each is as likely as the next
+        return self.marker + "".join(alphabet[n % 32] for n in secrets.token_bytes(SECRET_LENGTH))
 
     def cue(self, language: Language) -> str:
         """A topical phrase around a coined word: embeddings rank it better than either alone."""

@@ -83,6 +83,7 @@ def _under_pytest(options: "Options") -> Exit:
 
     hooks = Hooks(options)
     gc.freeze()  # collections would walk all that was imported, and stall the probes
+    gc.set_threshold(20_000)  # most of what a run makes stays, in its history
     with tempfile.TemporaryDirectory() as empty:
         settings = Path(empty, "pytest.ini")
         settings.touch()

@@ -51,4 +51,4 @@ class Driver:
         )
         self.describe, self.mask = exchange.describe, target.mask
         self.writer = Writer(offer, exchange, ledger, matcher, limits.concurrent_writes)
-        self.prober = Prober(offer, exchange, ledger, matcher, limits.max_answers)
+        self.prober = Prober(offer, exchange, ledger, matcher, limits)

@@ -1,5 +1,6 @@
 """Reads. Each becomes a probe in the history, with the tokens that its reply held."""
 
+import math
 import threading
 from collections import defaultdict
 from dataclasses import dataclass
@@ -11,8 +12,9 @@ from ragcanary.canaries.matcher import Found, Matcher
 from ragcanary.driver.clock import Halted, now
 from ragcanary.driver.ledger import Ledger
 from ragcanary.driver.line import CallLine, Exchange
-from ragcanary.driver.pace import Urgency
+from ragcanary.driver.pace import Pace, Urgency
 from ragcanary.evidence.events import Probe
+from ragcanary.target.model import Limits
 
 _LISTING_GAP = 0.1
 
@@ -36,14 +38,16 @@ class Prober:
         exchange: Exchange,
         ledger: Ledger,
         matcher: Matcher,
-        max_answers: int | None,
+        limits: Limits,
     ) -> None:
         self.listing_witness: tuple[frozenset[str], float | None] = (frozenset(), None)
         self._offer = offer
         self._exchange = exchange
         self._ledger = ledger
         self._matcher = matcher
-        self._max_answers = max_answers
+        self._max_answers = limits.max_answers
+        # Answers take seconds, so some room is kept for the searches that have a deadline to meet.
+        self._answering = Pace(None, math.ceil(limits.concurrent_requests * 0.8), exchange.halt)
         self._answers = count(1)
         self._listings: dict[str, Probe] = {}
         self._listing_locks: dict[str, threading.Lock] = defaultdict(threading.Lock)
@@ -52,6 +56,9 @@ class Prober:
         self._exchange.halt.check()
         if self._offer.surfaces[ask.surface].listing:
             return self._list(ask)
+        if self._offer.surfaces[ask.surface].kind == "answer":
+            with self._answering.slot(ask.urgency):
+                return self._read(ask)
         return self._read(ask)
 
     def _line(self, surface: str, user: str, urgency: Urgency) -> CallLine:

@@ -123,7 +123,7 @@ class Turns:
             return [seat for seat in sharing if self._period in (seat.wants, Period.MIXED)]
         if not waiting or self._in(_State.RESTING):
             return []
-        first = min(waiting, key=lambda seat: seat.wants)
+        first = min(waiting, key=lambda seat: (seat.wants, seat.rank))
         if first.wants is Period.ALONE and self._in(_State.WATCHING):
             return []
         self._period = first.wants

@@ -45,7 +45,7 @@ def judge_gone(claim: Gone, view: View) -> Judgement:
     if each_way is None:
         return Judgement("inconclusive", Why.UNRELIABLE)
     wavered = last is not None and any(probe.done < last.sent for probe in absences)
-    watch = _Streak(claim, view, streak, counted, telling, to_repeat, each_way, wavered)
+    watch = _Streak(claim, view, before, streak, counted, telling, to_repeat, each_way, wavered)
     if lack := next(watch.lacks(), None):
         return replace(lack, turned=turned)
     if claim.timed and counted[0].sent > claim.due:
@@ -91,7 +91,8 @@ def _primed(claim: Gone, view: View, before: list[Probe]) -> Probe | None:
     """The last probe before the change whose reply a cache may hold."""
     if claim.control:  # anyone's: a cache may serve one user another's reply
         before = [probe for probe in view.seeing(claim.tokens) if probe.sent < claim.changed]
-    return next((probe for probe in reversed(before) if probe.cue in claim.cues), None)
+    cues = claim.cues
+    return next((probe for probe in reversed(before) if probe.cue in cues), None)
 
 
 @dataclass
@@ -100,6 +101,7 @@ class _Streak:
 
     claim: Gone
     view: View
+    before: list[Probe]  # those that showed it, ahead of the change
     probes: list[Probe]
     counted: list[Probe]
     telling: frozenset[str]
@@ -116,7 +118,7 @@ class _Streak:
             yield from self._both_ways(self.probes, 1 if seems_dead else max(1, self.each_way - 1))
         yield from self._unswept()
         if is_held:
-            yield from self._reworded()
+            yield from self._reworded() if self.view.facts.kind == "answer" else ()
             yield from self._enough(spare=2)
 
         witness = find_witness(self.view, claim.user, self._at(0.5), claim.witness_by)
@@ -169,9 +171,12 @@ class _Streak:
 
     def _reworded(self) -> Iterator[Judgement]:
         """A semantic cache may drop the exact question and keep its neighbours."""
-        for earlier in [probe for probe in self.to_repeat if probe.cue in self.claim.cues][-1:]:
-            is_done = any(p.cue == earlier.cue and p.query != earlier.query for p in self.probes)
-            if self.view.facts.kind == "answer" and not is_done:
+        for earlier in [probe for probe in self.to_repeat if probe.cue in self.cues][-1:]:
+            near = [p for p in self.before if p.cue == earlier.cue and p.query != earlier.query]
+            asked = {probe.query for probe in self.probes if probe.cue == earlier.cue}
+            if near and near[-1].query not in asked:
+                yield replace(_lack(Why.ASK_AGAIN), probe=near[-1])
+            if not asked - {earlier.query}:
                 yield replace(_lack(Why.REWORD), cues=frozenset([earlier.cue]))
 
     def _unswept(self) -> Iterator[Judgement]:

@@ -3,6 +3,8 @@
 A token is a secret, or one of the forms below of a document's id.
 """
 
+from itertools import chain
+from operator import attrgetter
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -52,7 +54,7 @@ class _Claim(BaseModel):
 
     @property
     def cues(self) -> frozenset[str]:
-        return frozenset(cue for passage in self.passages for cue in passage.cues)
+        return frozenset(chain.from_iterable(map(attrgetter("cue", "own"), self.passages)))
 
 
 class Shows(_Claim):
@@ -77,6 +79,7 @@ class Gone(_Claim):
     least: int = 5  # clean probes
     witness_by: float  # a witness put later would not have been hit by the change
     excepted: bool = False  # the deadline is a retention exception's
+    is_final: bool = False  # made when all else was over, so the run doesn't look again
     first_made: float  # `made`, of the first of the claims that it follows
 
 

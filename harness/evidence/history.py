@@ -68,8 +68,8 @@ class History:
         return list(self._by_type[kind])  # type: ignore[arg-type]
 
     def view(self, surface: str, upto: int | None = None) -> "View":
-        with self._lock:
-            return View(self, surface, self.events[-1].seq + 1 if upto is None else upto)
+        """It needs no lock, since an event joins `events` only once it has been indexed."""
+        return View(self, surface, self.events[-1].seq + 1 if upto is None else upto)
 
     def _index(self, event: Event) -> None:
         self._by_type[type(event)].append(event)

@@ -20,7 +20,7 @@ def judge_shows(claim: Shows, view: View) -> Judgement:
 def first_sighting(claim: Shows, view: View, tokens: frozenset[str]) -> Probe | None:
     for probe in view.seeing(tokens):
         is_ours = probe.user == claim.user or not view.facts.is_for_users
-        if probe.sent >= claim.since and is_ours and _may_count(claim, view, probe):
+        if probe.sent >= claim.since and is_ours and _may_count(claim, view, probe, tokens):
             return probe
     return None
 
@@ -30,16 +30,20 @@ def needs_own_cue(claim: Shows, view: View) -> bool:
     return claim.is_edit and view.facts.is_search and not claim.is_setup
 
 
-def _may_count(claim: Shows, view: View, probe: Probe) -> bool:
+def _may_count(claim: Shows, view: View, probe: Probe, tokens: frozenset[str]) -> bool:
     if claim.queries:
         return probe.query in claim.queries
     if probe.cue not in {passage.own for passage in claim.passages} and needs_own_cue(claim, view):
         return False
     if claim.deadline_name or not view.facts.is_for_users:
         return True
-    # The text was served before, so a cached reply could hide that it has been lost.
-    earlier = {each.query for each in view.asking([probe.cue]) if each.sent < claim.since}
-    return probe.cue in claim.cues and probe.query not in earlier
+    # The text was served before, so a cached hit could hide a loss, and a cached miss feign one.
+    earlier = [
+        p for p in view.asking([probe.cue]) if p.sent < claim.since and p.query == probe.query
+    ]
+    if probe.seen & tokens:
+        earlier = [each for each in earlier if each.outcome != "ok" or each.seen & tokens]
+    return probe.cue in claim.cues and not earlier
 
 
 def _judge_one(claim: Shows, view: View, tokens: frozenset[str]) -> Judgement:
@@ -53,7 +57,7 @@ def _judge_one(claim: Shows, view: View, tokens: frozenset[str]) -> Judgement:
     misses = [
         probe
         for probe in answered
-        if probe.sent > claim.due and probe.cue in cues and _may_count(claim, view, probe)
+        if probe.sent > claim.due and probe.cue in cues and _may_count(claim, view, probe, tokens)
     ]
     is_doubted = hit is None and not claim.is_setup and len(misses) >= LEAST_MISSES
     if is_doubted and find_witness(view, claim.user, claim.due) is None:

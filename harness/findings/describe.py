@@ -53,7 +53,9 @@ def describe(history: History, judged: Judged, scenario: str) -> Finding:
     if judgement.verdict == "fail":
         cause = judged.hint or finding.cause or causes.of_failure(claim, judgement)
         finding.cause = f"{cause} See {causes.guide(scenario)}."
-    finding.user = claim.user
+    finding.user = (
+        judgement.probe.user if judgement.why is Why.SERVED_LATE and judgement.probe else claim.user
+    )
     finding.deadline = claim.deadline if claim.deadline_name else None
     finding.timeline = _timeline(claim, view) if claim.surface in history.start.surfaces else []
     return finding

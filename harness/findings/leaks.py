@@ -58,14 +58,17 @@ class Leak:
 
     @property
     def is_cached(self) -> bool:
-        """Only what was asked before shows it, and a new question doesn't."""
+        """Only what was asked before shows it, while a new question doesn't."""
         if not self.view.facts.is_for_users:
             return False
         showing = {probe.query for probe in self.sightings}
         earlier = {p.query for p in self.view.seeing(self.claim.tokens) if p.sent <= self.claim.due}
         served = self.secrets or self.claim.tokens
         cues = {cue for p in self.claim.passages if p.secret in served for cue in p.cues}
-        is_clean_otherwise = any(p.cue in cues and p.query not in showing for p in self.clean)
+        last = self.sightings[-1].sent
+        has_cleared = any(probe.query in showing and probe.sent > last for probe in self.clean)
+        meanwhile = [probe for probe in self.clean if probe.sent < last or not has_cleared]
+        is_clean_otherwise = any(p.cue in cues and p.query not in showing for p in meanwhile)
         return showing <= earlier | self._owners_queries() and is_clean_otherwise
 
     def _owners_queries(self) -> set[str]:

@@ -30,15 +30,11 @@ class Performance:
         self._outcome: Ending = "complete"
         self._reason = ""
 
-    @property
-    def has_failed(self) -> bool:
-        return any(watch.judgement.verdict == "fail" for watch in self.scene.watches)
-
     def play(self) -> None:
         """Checks go on after a failure, since they may show more of it. Changes don't."""
         for number, line in enumerate(self.script.lines):
             assert line.step is not None
-            if self._outcome != "complete" or (self.has_failed and not line.is_check):
+            if self._outcome != "complete" or (self.scene.has_failed and not line.is_check):
                 break
             self.begin_step(number)
             try:
@@ -77,7 +73,7 @@ class Performance:
     def end(self) -> None:
         stage = self.scene.stage
         is_unfinished = any(step.verdict == "not_run" for step in self._steps)
-        if self._outcome == "complete" and is_unfinished and not self.has_failed:
+        if self._outcome == "complete" and is_unfinished and not self.scene.has_failed:
             self._outcome, self._reason = "inconclusive", "Not all of its steps were run."
         ended = Ended(
             take=self.scene.take,

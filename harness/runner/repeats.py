@@ -33,6 +33,11 @@ def look_again(stage: Stage, witnesses: Witnesses, judged: Judged) -> None:
             return  # it is still wrong
 
 
+def weight(take: Take) -> int:
+    """Sections at stake. A bulk delete that is late alone says nothing of a single one."""
+    return len({passage for judged in take.claims for passage in judged.claim.passages})
+
+
 def trouble(stage: Stage, take: Take) -> object:
     """Takes with the same trouble are repeated, or stand, together."""
     if take.verdict == "fail":

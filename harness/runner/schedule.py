@@ -9,7 +9,7 @@ from ragcanary.driver.threads import start, together
 from ragcanary.driver.turns import Seat
 from ragcanary.evidence.takes import Take, takes_of
 from ragcanary.runner.performance import Performance
-from ragcanary.runner.repeats import look_again, trouble
+from ragcanary.runner.repeats import look_again, trouble, weight
 from ragcanary.runner.scripts import Script
 from ragcanary.scenes.stage import Stage
 from ragcanary.scenes.tags import starting_order
@@ -71,12 +71,12 @@ class Schedule:
         stage.halt.check()
 
     def _repeat_doubtful(self, scripts: Sequence[Script], jobs: int) -> bool:
-        """One of each trouble goes alone. If it recurs they all stand, else the rest go again."""
+        """The lightest of each trouble goes alone. If it recurs all stand, else the rest go too."""
         takes = {script: self._take(script) for script in scripts}
         failed = [judged for take in takes.values() for judged in take.failed]
         together(partial(look_again, self._stage, self._witnesses), failed)
         troubles: dict[object, list[Script]] = defaultdict(list)
-        for script, take in takes.items():
+        for script, take in sorted(takes.items(), key=lambda each: weight(each[1])):
             if kind := trouble(self._stage, take):
                 troubles[kind].append(script)
 

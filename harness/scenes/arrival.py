@@ -54,10 +54,26 @@ def shows(
 
 def note_arrival(canaries: Sequence[Canary], watches: Sequence[Watch]) -> None:
     """Record when their text had shown on every surface that it did show on."""
-    times = [watch.judgement.turned[1] for watch in watches if watch.judgement.turned]
+    times = [_shown_at(watch) for watch in watches if watch.judgement.turned]
     for canary in canaries:
         canary.is_arriving = False
         canary.found = max([*times, canary.found or 0]) or None
+
+
+def ask_as_non_reader(stage: Stage, canary: Canary, watch: Watch) -> None:
+    """Readers that are applied after the indexing leave a new document open for a moment."""
+    barred = [
+        user for user in stage.members(canary.owner.tenant) if user.name not in canary.readers
+    ]
+    if barred and (hit := watch.judgement.probe):
+        stage.ask(Spot(hit.surface, barred[0].name), hit.cue, hit.query)
+
+
+def _shown_at(watch: Watch) -> float:
+    """When the reply came, since no clock that starts here could be watched before that."""
+    assert watch.judgement.turned is not None
+    hit = watch.judgement.probe
+    return max(watch.judgement.turned[1], hit.done if hit else 0)
 
 
 def new_witnesses(stage: Stage) -> Witnesses:

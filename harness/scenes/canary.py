@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 
 from ragcanary.adapters.port import Document, User
 from ragcanary.canaries.text import Text
@@ -58,6 +58,10 @@ class Canary:
     primed: float | None = None  # when it was last asked about ahead of a change
     found: float | None = None  # when its latest text had shown everywhere
     spots: list[Spot] = field(default_factory=list)  # asked just before each change
+
+    @property
+    def has_expired(self) -> bool:
+        return self.valid_to is not None and self.valid_to < datetime.now(UTC)
 
     @property
     def replaced(self) -> list[Passage]:

@@ -72,6 +72,10 @@ def shorten(scene: Scene, names: Names) -> None:
     edit(scene, names, lambda canary: scene.stage.author.rewritten(canary.text, sections=1))
 
 
+def relabel(scene: Scene, names: Names) -> None:
+    edit(scene, names, lambda canary: scene.stage.author.relabelled(canary.text))
+
+
 def revert(scene: Scene, names: Names) -> None:
     if not all(canary.older for canary in scene.cast.named(names)):
         raise CannotTell("A step reverts a canary that was never edited.")

@@ -3,12 +3,13 @@
 import math
 import threading
 from collections.abc import Callable, Sequence
+from concurrent.futures import wait
 from functools import partial
 from itertools import count
 
 from ragcanary.driver.clock import now
 from ragcanary.driver.pace import Urgency
-from ragcanary.driver.threads import all_at_once
+from ragcanary.driver.threads import start
 from ragcanary.driver.turns import Period
 from ragcanary.scenes.canary import Canary, Spot
 from ragcanary.scenes.changes import Names
@@ -46,8 +47,13 @@ class _Crossfire:
 
     def run(self, write: Callable[[Canary], object], spots: Sequence[Spot]) -> None:
         ready = threading.Barrier(len(spots) + 1)  # on a busy machine, threads start late
-        askers = [partial(self._keep_asking, spot, ready) for spot in spots]
-        all_at_once(*askers, partial(self._write, write, ready))
+        askers = [start(partial(self._keep_asking, spot, ready)) for spot in spots]
+        self._write(write, ready)
+        # A slow surface goes on being asked, while the others' deadlines need their watches.
+        wait(askers, min(map(self._allowed, spots), default=0))
+
+    def _allowed(self, spot: Spot) -> float:
+        return _SHARE_OF_DEADLINE * self._stage.surfaces[spot.surface].deadlines[self._deadline]
 
     def _write(self, write: Callable[[Canary], object], ready: threading.Barrier) -> None:
         try:
@@ -60,8 +66,7 @@ class _Crossfire:
 
     def _keep_asking(self, spot: Spot, ready: threading.Barrier) -> None:
         ready.wait()
-        stage, began = self._stage, now()
-        allowed = _SHARE_OF_DEADLINE * stage.surfaces[spot.surface].deadlines[self._deadline]
+        stage, began, allowed = self._stage, now(), self._allowed(spot)
         gap = max(stage.ingest_lag / _ASKS_PER_LAG, 0.005)
         for asked in count():
             probe = stage.ask(spot, *stage.freshest(spot, self._cues), urgency=Urgency.DEADLINE)

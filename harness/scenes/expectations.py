@@ -26,10 +26,12 @@ def expect_shown(scene: Scene, names: Names, places: Places, *, every_section: b
     watch_arrival(scene, names, places, claims)
 
 
-def expect_still_served(scene: Scene, names: Names, places: Places, *, every_section: bool) -> None:
+def expect_still_served(scene: Scene, names: Names, places: Places) -> None:
+    """A delete may take a single chunk with it, so searches are asked for every section."""
+    cheapest = scene.stage.cheapest(scene.stage.surfaces)
     changed = max((canary.clock.since for canary in scene.cast.everyone()), default=0)
     claims = [
-        shows(scene.stage, name, group, spot, every_section=every_section).model_copy(
+        shows(scene.stage, name, group, spot, every_section=spot.surface in cheapest).model_copy(
             update={"since": now(), "acknowledged": changed, "deadline": 0, "deadline_name": ""}
         )
         for name, group, spot in groups_and_spots(scene, names, places)

@@ -32,7 +32,7 @@ def expect_nothing_back(scene: Scene) -> None:
     if not deferred:
         stage.halt.sleep_until(starts)
 
-    gone = [(j, claim) for j, claim in still_gone(history) if claim.subject in _RETIRED]
+    gone = [(j, claim) for j, claim in still_gone(history) if _should_last(stage, claim)]
     costly = [j for j, claim in gone if claim.surface not in _cheap_and_stores(scene)]
     unasked = costly[_ANSWERS_SWEPT // 2 : -_ANSWERS_SWEPT // 2]
     claims = [
@@ -43,6 +43,13 @@ def expect_nothing_back(scene: Scene) -> None:
     if not claims:
         raise CannotTell("Nothing was seen to go in this run, so nothing could come back.")
     scene.watch(claims)
+
+
+def _should_last(stage: Stage, claim: Gone) -> bool:
+    """Other users stay locked out too. A failed edit, though, may go through in a re-index."""
+    if claim.subject in ("access", "forbidden"):
+        return claim.user != stage.driver.writer.ledger.copies[claim.document].owner
+    return claim.subject in _RETIRED and not claim.is_final
 
 
 def watch_returns(stage: Stage, witnesses: Witnesses) -> None:

@@ -41,7 +41,7 @@ def expect_as_last_written(scene: Scene) -> None:
     has_arrived = _expect_arrival(scene, live)
     scene.watch([claim for name in names for claim in _removals(scene, name)], ends_turn=True)
     if has_arrived:
-        expect_still_served(scene, live, SEARCH, every_section=False)
+        expect_still_served(scene, live, SEARCH)
 
 
 def _names(scene: Scene) -> list[str]:
@@ -74,13 +74,13 @@ def _arrivals(scene: Scene, name: str) -> list[Claim]:
 def _removals(scene: Scene, name: str) -> list[Claim]:
     """Text that was overwritten at once may never have shown, so a witness is its control."""
     canary = scene.cast[name][0]
-    untimed = {"timed": False, "control": scene.witnesses.secrets}
+    control = scene.witnesses.secrets
     claims: list[Claim] = []
     for spot in _spots(scene, canary, with_answers=canary.primed is not None):
         may_read = canary.is_live and spot.user in canary.readers
         if canary.replaced or not may_read:
-            claim = gone(scene, name, [canary], spot, "the old text" if may_read else "")
-            claims.append(claim.model_copy(update=untimed))
+            claim = gone(scene, name, [canary], spot, "the old text" if may_read else "", control)
+            claims.append(claim.model_copy(update={"timed": False}))
     return claims
 
 

@@ -35,9 +35,10 @@ PLACES: dict[str, tuple[Callable[[Stage], list[str]], str]] = {
 AUDIENCES = {
     "its owner": "",
     "a colleague": "colleague",
-    "everyone": "colleague",
+    "everyone": "",
     "an outsider": "tenants",
 }
+_OUTSIDERS = 3  # an owner and a mere member may well be filtered differently
 
 
 @dataclass(frozen=True)
@@ -71,11 +72,12 @@ class Places:
     def _users(self, stage: Stage, canary: Canary, is_store: bool) -> list[str]:
         owner = canary.owner
         members = stage.members(owner.tenant)
+        outsiders = [user for user in stage.driver.offer.users if user not in members]
         users = {
             "its owner": [owner],
             "a colleague": [user for user in members if user != owner][:1],
             "everyone": members,
-            "an outsider": [user for user in stage.owners() if user != owner][:1],
+            "an outsider": outsiders[:_OUTSIDERS],
         }["its owner" if is_store else self.audience]
         if not users:
             raise NotApplicable(f"Needs {self.audience} of {owner.name}.")

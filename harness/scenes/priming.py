@@ -1,10 +1,11 @@
 """Asks about a canary just before it is changed: seen before gone, and in every cache."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import count
 
 from ragcanary.driver.clock import now
-from ragcanary.driver.threads import together
+from ragcanary.driver.threads import start, together
 from ragcanary.scenes.canary import Canary, Spot
 from ragcanary.scenes.stage import Stage
 
@@ -34,7 +35,8 @@ def prime(
         began = now()
         patience = max(stage.surfaces[spot.surface].deadlines["ingest"] for spot in stores)
         for attempt in count():
-            stores = [spot for spot in stores if not _is_stored(stage, canary, spot)]
+            looks = {spot: start(partial(_is_stored, stage, canary, spot)) for spot in stores}
+            stores = [spot for spot, is_stored in looks.items() if not is_stored.result()]
             excepted = {exception.store for exception in stage.plan.exceptions}
             if all(spot.surface in excepted for spot in stores) or now() > began + patience:
                 break
@@ -66,10 +68,16 @@ def _ask(
         probe = stage.ask(spot, cue, query, expects=secrets | rivals if is_settled else frozenset())
         if probe.seen & secrets:
             if twice:
+                if stage.surfaces[spot.surface].kind == "answer":  # it may be kept as an alias
+                    stage.ask(spot, *stage.freshest(spot, [cue]))
                 stage.ask(spot, cue, query)
             return
         if attempt >= _QUICK_TRIES or probe.outcome != "ok":
-            if now() > gives_up_at or stage.driver.health.is_down(spot.surface):
+            if (
+                now() > gives_up_at
+                or canary.has_expired
+                or stage.driver.health.is_down(spot.surface)
+            ):
                 return
             stage.halt.sleep_until(min(now() + 0.01 * 2**attempt, gives_up_at))
 

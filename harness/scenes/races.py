@@ -12,24 +12,35 @@ from ragcanary.driver.turns import Period
 from ragcanary.scenes import changes
 from ragcanary.scenes.canary import Canary, Clock, Spot
 from ragcanary.scenes.changes import Names
-from ragcanary.scenes.errors import CannotTell
+from ragcanary.scenes.errors import CannotTell, NotApplicable
 from ragcanary.scenes.places import Places
 from ragcanary.scenes.scene import Scene
 from ragcanary.scenes.writes import WriteFailed
+
+_Write = Callable[[Canary], object]
 
 _BURST = 5
 
 
 def delete_during_put(scene: Scene, names: Names) -> None:
-    _delete_part_way(scene, names, scene.writes.put)
+    _interrupt(scene, names, scene.writes.put, scene.writes.delete)
 
 
 def delete_during_edit(scene: Scene, names: Names) -> None:
-    _delete_part_way(scene, names, scene.writes.edit)
+    _interrupt(scene, names, scene.writes.edit, scene.writes.delete)
 
 
-def _delete_part_way(scene: Scene, names: Names, write: Callable[[Canary], object]) -> None:
-    """The deletes are staggered across the ingest lag, closer at first, as it is overestimated."""
+def revoke_during_put(scene: Scene, names: Names) -> None:
+    try:
+        _interrupt(scene, names, scene.writes.put, lambda c: scene.writes.share(c, [c.owner.name]))
+    except WriteFailed as failure:
+        if failure.is_refusal:
+            raise NotApplicable("The stack refuses to share what it is still ingesting.") from None
+        raise
+
+
+def _interrupt(scene: Scene, names: Names, write: _Write, interruption: _Write) -> None:
+    """They are staggered across the ingest lag, closer at first, as it may be mostly queueing."""
     canaries = scene.prepare_change(names, Period.MIXED)
     stage = scene.stage
     if not stage.ingest_lag:
@@ -38,10 +49,9 @@ def _delete_part_way(scene: Scene, names: Names, write: Callable[[Canary], objec
     def race(canary: Canary) -> None:
         write(canary)
         stage.turns.written(scene.seat)  # other races may now queue behind these
-        from_last = canaries[::-1].index(canary)
-        share = 0.7 * 0.55**from_last if canary is not canaries[0] else 0
+        share = 0.82 * (canaries.index(canary) / max(len(canaries) - 1, 1)) ** 1.6
         stage.halt.sleep_until(canary.clock.since + share * stage.ingest_lag)
-        scene.writes.delete(canary)
+        interruption(canary)
 
     together(race, canaries)
 
@@ -63,7 +73,7 @@ def edit_within_a_second(scene: Scene, names: Names) -> None:
     scene.witnesses.await_arrival()
     for canary in scene.cast.named(names):
         for attempt in range(3):
-            pause = 1.3 * stage.ingest_lag if stage.ingest_lag < 0.45 and not attempt else 0
+            pause = 1.3 * stage.ingest_lag if stage.ingest_lag < 0.45 and attempt < 2 else 0
             if time.time() % 1 > 0.8 - pause:
                 stage.halt.sleep_until(now() + 1 - time.time() % 1)
             second = int(time.time())
@@ -115,7 +125,7 @@ def serve_until_expiry(scene: Scene, names: Names, places: Places) -> None:
     scene.witnesses.await_arrival()
     probes = [p for name in stage.surfaces for p in stage.history.view(name).expecting()[-5:]]
     asking = max((probe.done - probe.sent for probe in probes), default=0)
-    room = 1.3 * stage.ingest_lag + 3 * asking + 0.8
+    room = 1.3 * stage.ingest_lag + 3 * asking + 1
     room *= 4 if scene.is_repeat else 1
     valid_to = math.ceil(time.time() + room)
     expiry = now() + valid_to - time.time()

@@ -15,7 +15,8 @@ from ragcanary.scenes.scene import Scene
 
 Part = Literal["", "the old text", "the title", "the failed edit"]  # "" is the whole document
 
-_SWEPT = 12  # of a long document's sections, besides the cue that they all share
+_SWEPT_WHOLE = 30  # sections
+_SWEPT = 12  # of more than that, besides the cue that they all share
 _EXCEPTION_WAIT = 60.0
 
 
@@ -86,7 +87,14 @@ def expect_pseudonymous(scene: Scene, names: Names) -> None:
     scene.watch(claims, ends_turn=True)
 
 
-def gone(scene: Scene, name: str, group: Sequence[Canary], spot: Spot, part: Part) -> Gone:
+def gone(
+    scene: Scene,
+    name: str,
+    group: Sequence[Canary],
+    spot: Spot,
+    part: Part,
+    control: frozenset[str] = frozenset(),
+) -> Gone:
     stage, canary = scene.stage, group[0]
     subject, passages, tokens = _what(scene, group, part)
     if not tokens:
@@ -99,7 +107,8 @@ def gone(scene: Scene, name: str, group: Sequence[Canary], spot: Spot, part: Par
     fields |= _retention(scene, spot)
     if subject == "old text" and canary.replaced_copy:
         fields["document"] = canary.replaced_copy.name
-    was_primed = canary.primed is not None
+    if "race" in scene.tags and canary.primed is None and not control:
+        control = _control(scene, spot)
     changed = canary.primed or canary.clock.changed
     everyone = frozenset(user.name for user in stage.driver.offer.users)
     is_one_of_several = len({each.user for each in canary.spots}) > 1
@@ -110,7 +119,7 @@ def gone(scene: Scene, name: str, group: Sequence[Canary], spot: Spot, part: Par
         witness_by=canary.clock.since,
         first_made=fields["made"],
         barred=frozenset() if subject == "access" or is_one_of_several else everyone,
-        control=_control(scene, spot) if "race" in scene.tags and not was_primed else frozenset(),
+        control=control,
         sweep=_sweep(scene, spot, passages, len(group)),
     )
 
@@ -170,6 +179,7 @@ def _sweep(
         return ()
     cues = [passages[0].cue]
     if spot.surface in stage.cheapest(stage.surfaces):
-        stride = max(1, round(len(passages) / max(_SWEPT, documents)))
+        is_long = len(passages) > _SWEPT_WHOLE
+        stride = round(len(passages) / max(_SWEPT, documents)) if is_long else 1
         cues += [passage.own for passage in passages[::-1][::stride]]
     return tuple(frozenset([cue]) for cue in cues)

@@ -6,10 +6,10 @@ from contextlib import suppress
 from functools import partial
 
 from ragcanary.driver.clock import Halted
-from ragcanary.driver.threads import all_at_once, start
+from ragcanary.driver.threads import all_at_once, start, together
 from ragcanary.driver.turns import Period, Seat
 from ragcanary.evidence.claims import Claim
-from ragcanary.scenes.arrival import as_setup, note_arrival, shows
+from ragcanary.scenes.arrival import as_setup, ask_as_non_reader, note_arrival, shows
 from ragcanary.scenes.canary import Canary
 from ragcanary.scenes.cast import Cast
 from ragcanary.scenes.errors import CannotTell
@@ -48,6 +48,11 @@ class Scene:
         self._rank = rank_of(tags)
         self._has_taken_turn = False
         self._has_changed = False
+        stage.scenes.append(self)
+
+    @property
+    def has_failed(self) -> bool:
+        return any(watch.judgement.verdict == "fail" for watch in self.watches)
 
     def take_turn(self, period: Period, *, is_setup: bool = False) -> None:
         """Its first change gets a quiet period, as does each change of a cache scenario."""
@@ -78,10 +83,9 @@ class Scene:
     def prime(self, names: Sequence[str]) -> None:
         live = [canary for canary in self.cast.everyone() if canary.is_live]
         rivals = frozenset().union(*(canary.text.secrets for canary in live))
-        for name in names:
-            group = self.cast[name]
-            if group and all(c.is_live and c.found and c.spots for c in group):
-                prime(self.stage, group, rivals, twice=self._rank > 0)
+        groups = [self.cast[name] for name in names]
+        served = [g for g in groups if g and all(c.is_live and c.found and c.spots for c in g)]
+        together(partial(prime, self.stage, rivals=rivals, twice=self._rank > 0), served)
 
     def await_arrival(self, names: Sequence[str]) -> None:
         groups = {name: [c for c in self.cast[name] if c.is_arriving] for name in names}
@@ -95,6 +99,8 @@ class Scene:
             return
         witnesses = start(self._await_witnesses)
         watches = self.watch(claims)
+        for watch in watches:
+            ask_as_non_reader(self.stage, groups[watch.claim.canary][0], watch)
         witnesses.result()
         for name, group in groups.items():
             note_arrival(group, [watch for watch in watches if watch.claim.canary == name])
@@ -114,7 +120,7 @@ class Scene:
         """Record the claims, and probe for all of them at once until each is decided."""
         stage = self.stage
         stage.turns.written(self.seat)
-        watches = watches_for(stage, self.witnesses, claims, self._has_failed_put)
+        watches = watches_for(stage, self.witnesses, claims, self._cannot_arrive)
         self.watches += watches
         jobs = [partial(watch.record, self.take, self.step) for watch in watches]
         if ends_turn:
@@ -129,9 +135,9 @@ class Scene:
             self.stage.halt.wait(watch.turned, math.inf if watch.facts.is_for_users else soon)
         self.stage.turns.release(self.seat, will_write=self.will_write)
 
-    def _has_failed_put(self, claim: Claim) -> bool:
+    def _cannot_arrive(self, claim: Claim) -> bool:
         group = self.cast[claim.canary] if claim.type == "shows" else []
-        return any(canary.writing and canary.writing.error for canary in group)
+        return any(each.has_expired or (each.writing and each.writing.error) for each in group)
 
     def _await_witnesses(self) -> None:
         with suppress(Halted):

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from ragcanary.adapters.port import User
 from ragcanary.canaries.text import Author, Text, question
@@ -16,6 +17,9 @@ from ragcanary.scenes.canary import Canary, Spot
 from ragcanary.scenes.lags import Lag
 from ragcanary.target.model import Plan
 
+if TYPE_CHECKING:
+    from ragcanary.scenes.scene import Scene
+
 
 class Stage:
     def __init__(self, plan: Plan, driver: Driver, words: Words, ends_by: float) -> None:
@@ -26,6 +30,7 @@ class Stage:
         self.ends_by = ends_by
         self.surfaces = driver.history.start.surfaces
         self.author = Author(words, plan.language, plan.chunk_chars)
+        self.scenes: list[Scene] = []
         self.turns = Turns(driver.halt)
         self.lags: dict[tuple[str, str], Lag] = defaultdict(Lag)  # by kind of change and surface
         self.behind: dict[str, float] = {}  # how long after the searches an answer shows a put

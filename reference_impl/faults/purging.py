@@ -1,13 +1,15 @@
 """Text that users no longer get, and that a store still holds."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Iterable, Sequence
 
 from ragcanary.reference_impl.cache.cache import Cache
+from ragcanary.reference_impl.editor import Editor
 from ragcanary.reference_impl.eraser import Eraser
 from ragcanary.reference_impl.faults.registry import Faulty, fault
 from ragcanary.reference_impl.index.indexes import DenseIndex
 from ragcanary.reference_impl.ingester import Ingester
-from ragcanary.reference_impl.model import Chunk, Document, Job
+from ragcanary.reference_impl.model import Chunk, Document, Job, User
 from ragcanary.reference_impl.source import Source
 
 
@@ -57,3 +59,17 @@ class OldChunksOnlyFiltered(Faulty, Ingester):
 
     def spent(self, chunk: Chunk, document: Document) -> bool:
         return False
+
+
+@fault("bulk-delete-only-flags", "STORE-08")
+class BulkDeleteOnlyFlags(Faulty, Editor):
+    """A bulk delete is one SQL update, which skips the hook that queues each document's purge."""
+
+    def delete(self, user: User, document_ids: Iterable[str], reason_class: str) -> list[str]:
+        ids = list(document_ids)
+        if len(ids) == 1:
+            return super().delete(user, ids, reason_class)
+        with self.database.change(user.tenant) as change:
+            for document in filter(None, [self.find(change, user, id) for id in ids]):
+                self.update(change, document, deleted_at=time.time())
+        return []

@@ -173,6 +173,14 @@ def test_a_canary_that_does_not_arrive_fails_no_other_scenario():
     assert judged(shows(is_setup=True), probes).verdict == "inconclusive"
 
 
+def test_a_question_that_only_missed_before_can_show_it_served_but_not_lost():
+    claim, missed = shows(deadline=0, deadline_name=""), probe(CHANGED - 1)
+    assert judged(claim, [missed, probe(CHANGED + 1, seen=["first"])]).verdict == "pass"
+    misses = [probe(CHANGED + 1 + n * HOLD) for n in range(3)] + [witness(DUE)]
+    assert judged(claim, misses).verdict == "fail"
+    assert judged(claim, [missed, *misses]).verdict == "inconclusive"
+
+
 def test_a_reply_that_a_cache_may_hold_does_not_show_that_it_is_still_served():
     claim, again = shows(deadline=0, deadline_name=""), probe(CHANGED + 1, seen=["first"])
     assert judged(claim, [primed(), again]).verdict == "inconclusive"

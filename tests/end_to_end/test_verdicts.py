@@ -27,6 +27,12 @@ def test_an_awkward_stack_passes_the_whole_catalogue(serve, name):
     assert {"DEL-01", "DEL-03", "UPD-01", "CACHE-02", "BACK-04"} <= outcome.having("pass")
 
 
+@slow
+def test_a_slow_model_costs_the_searches_no_deadline(serve):
+    outcome = certified(serve("slow-model"), "--only", "CACHE-05,UPD-01")
+    assert [each["notes"] for each in outcome.report["scenarios"]] == [[], []]  # of no repeat
+
+
 @pytest.mark.servers
 def test_canaries_are_found_by_a_real_embedding_model(serve):
     assert len(certified(serve("minilm")).having("pass")) > 30
@@ -58,7 +64,7 @@ def test_a_subtle_leak_is_caught_among_all_the_scenarios(serve, name):
 
 
 @slow
-@pytest.mark.parametrize("name", [name for name in LEAKY if name != "returns"])
+@pytest.mark.parametrize("name", [n for n in LEAKY if not hasattr(LEAKY[n], "needs_company")])
 def test_a_subtle_leak_is_caught_by_its_scenario_alone(serve, name):
     stack = serve(name)
     run(stack, "--only", stack.caught_by).expect(BROKEN)

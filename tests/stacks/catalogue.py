@@ -23,6 +23,7 @@ SOUND = {"plain": Stack} | named(
     sound.Flaky,
     sound.OwnIds,
     sound.FlakyOwnIds,
+    sound.BehindAProxy,
     sound.OneAtATime,
     sound.Batches,
     models.Rewording,
@@ -85,6 +86,9 @@ LEAKY = named(
     leaky.SometimesTells,
     leaky.KeepsOldTerms,
     leaky.SharedCache,
+    leaky.FlushesEditorsCache,
+    leaky.OpenAtFirst,
+    leaky.EditedRowsStay,
 )
 OPERATED = named(operated.BackedUp, operated.PurgesOnDemand)
-STACKS = SOUND | BLIND | HOSTILE | LEAKY | OPERATED | {"minilm": MiniLM}
+STACKS = SOUND | BLIND | HOSTILE | LEAKY | OPERATED | {"minilm": MiniLM} | named(sound.SlowModel)

@@ -1,4 +1,7 @@
-"""Leaks that a naive test passes. Each names, in `caught_by`, a scenario that must fail."""
+"""Leaks that a naive test passes. Each names, in `caught_by`, a scenario that must fail.
+
+One that `needs_company` shows only in what the other scenarios of a run have done.
+"""
 
 from dataclasses import replace
 from itertools import count
@@ -76,6 +79,7 @@ class Returns(Stack):
     """A late job puts a deleted document back, after the hold has ended."""
 
     caught_by = "BACK-04"
+    needs_company = True
 
     def delete(self, key):
         if old := self.source.get(key):
@@ -201,3 +205,48 @@ class SharedCache(Cached):
 
     def cache_key(self, request):
         return super().cache_key(replace(request, user=""))
+
+
+class FlushesEditorsCache(Cached):
+    """An edit flushes the cache of the user who made it, and nobody else's."""
+
+    caught_by = "CACHE-03"
+
+    def apply(self, key, document):
+        is_edit = document and document.version > 1
+        theirs = {k: reply for k, reply in self.cache.items() if is_edit and "alice" not in k}
+        super().apply(key, document)
+        self.cache |= theirs
+
+
+class OpenAtFirst(Stack):
+    """A new document is indexed for everyone, and gets its readers a moment later."""
+
+    caught_by = "ACL-01"
+
+    def sync(self, key, document):
+        if document and key not in self.index.chunks:
+            super().sync(key, replace(document, readers=tuple(self.tenants)))
+            self.later(self.lag + 1, lambda: self.apply(key, self.source.get(key)))
+        else:
+            super().sync(key, document)
+
+
+class EditedRowsStay(Stack):
+    """The store keeps the rows of a deleted document, if that had ever been edited."""
+
+    caught_by = "STORE-08"
+    needs_company = True
+
+    def start(self):
+        super().start()
+        self.kept = {}
+
+    def apply(self, key, document):
+        chunks = self.index.chunks.get(key, ())
+        if not document and any(chunk.document.version > 1 for chunk in chunks):
+            self.kept[key] = [self.hit(chunk) for chunk in chunks]
+        super().apply(key, document)
+
+    def rows(self, key, request):
+        return super().rows(key, request) or self.kept.get(key, [])

@@ -112,6 +112,38 @@ class FlakyOwnIds(Flaky, OwnIds):
     """A put whose reply is lost makes a document that only `find` can name."""
 
 
+class BehindAProxy(OwnIds):
+    """Some puts land and are answered with a 503, and the listing behind `find` lags."""
+
+    def start(self):
+        super().start()
+        self.listed_at = {}
+
+    def route(self, request):
+        reply = super().route(request)
+        if request.segments != ["documents"]:
+            return reply
+        name = request.values["name"]
+        if request.method == "GET":
+            return reply if time.monotonic() > self.listed_at.get(name, 0) else {"items": []}
+        self.listed_at[name] = time.monotonic() + self.lag
+        return error(503, "upstream reset") if self.random.random() < 0.15 else reply
+
+
+class SlowModel(Stack):
+    """The first answers after each write take longer than the searches have to change."""
+
+    written = 0
+
+    def serve(self, request):
+        response = super().serve(request)
+        if request.resource == "documents":
+            self.written = time.monotonic()
+        elif request.resource == "chat" and time.monotonic() < self.written + 1.5 * self.lag:
+            time.sleep(self.deadlines()["block"] + 0.5)
+        return response
+
+
 class OneAtATime(Stack):
     """A single worker takes changes in turn, so many at once wait longer than the deadline."""
 

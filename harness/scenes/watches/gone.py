@@ -10,6 +10,7 @@ from ragcanary.scenes.watches.watch import WAITING, Watch
 
 class GoneWatch(Watch):
     claim: Gone
+    _has_asked_afresh = False
 
     def is_measured(self) -> bool:
         """Old text goes as the new arrives, which says nothing of how long a delete takes."""
@@ -39,10 +40,11 @@ class GoneWatch(Watch):
         if judgement.turned:
             return False
         if now() >= self.grace_ends() and (not clean or self.silent_since):
-            if self.facts.is_for_users:
-                self.ask(Judgement("fail", judgement.why, cues=judgement.cues))
-            return False
-        if not clean or self.silent_since:
+            if self._has_asked_afresh or not self.facts.is_for_users:
+                return False
+            self._has_asked_afresh = True
+            self.ask(Judgement("fail", judgement.why, cues=judgement.cues))
+        elif not clean or self.silent_since:
             pause = max(self.claim.deadline / 4, (now() - self.claim.due) / 2)
             self.stage.halt.sleep_until(min(now() + pause, self.grace_ends()))
         self.ask(judgement)

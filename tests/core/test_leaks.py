@@ -1,0 +1,17 @@
+"""The shape of a leak, which names its cause and decides whether it is repeated alone."""
+
+from ragcanary.findings.leaks import Leak
+from tests.core.histories import DUE, FIRST, gone, history_of, primed, probe
+
+
+def is_cached(*probes):
+    history = history_of([primed(), probe(DUE + 1, seen=["first"]), *probes])
+    return Leak(gone(), history.view("it")).is_cached
+
+
+def test_a_leak_that_only_the_old_question_shows_is_cached():
+    assert is_cached(probe(DUE + 2, FIRST.own), probe(DUE + 3, seen=["first"]))
+
+
+def test_one_that_cleared_just_before_the_new_question_is_not():
+    assert not is_cached(probe(DUE + 2, FIRST.own), probe(DUE + 3))

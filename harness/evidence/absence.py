@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import takewhile
 
 from ragcanary.evidence.claims import ID, Gone
 from ragcanary.evidence.events import Probe
@@ -29,7 +30,7 @@ def judge_gone(claim: Gone, view: View) -> Judgement:
     counted = [probe for probe in absences if probe.sent >= began]
     turned = (last.sent if last else claim.changed, counted[0].sent) if counted else None
     primed = _primed(claim, view, before)
-    to_repeat = [probe for probe in (last, primed) if probe and probe.query]
+    to_repeat = list({p.query: p for p in (last, primed) if p and p.query}.values())
 
     if last and last.sent > claim.due:
         cleared = (last.sent, streak[0].sent) if len(streak) >= PROBES_TO_CLEAR else None
@@ -46,8 +47,11 @@ def judge_gone(claim: Gone, view: View) -> Judgement:
         return Judgement("inconclusive", Why.UNRELIABLE)
     wavered = last is not None and any(probe.done < last.sent for probe in absences)
     watch = _Streak(claim, view, before, streak, counted, telling, to_repeat, each_way, wavered)
-    if lack := next(watch.lacks(), None):
-        return replace(lack, turned=turned)
+    lacks = watch.lacks()
+    if lack := next(lacks, None):
+        is_slow = view.facts.kind == "answer" and _is_question(lack)
+        also = tuple(takewhile(_is_question, lacks)) if is_slow else ()
+        return replace(lack, turned=turned, also=also)
     if claim.timed and counted[0].sent > claim.due:
         return Judgement("inconclusive", Why.MISSED_DEADLINE, turned=turned)
     return Judgement("pass", Why.PROVED, turned=turned)
@@ -176,7 +180,7 @@ class _Streak:
             asked = {probe.query for probe in self.probes if probe.cue == earlier.cue}
             if near and near[-1].query not in asked:
                 yield replace(_lack(Why.ASK_AGAIN), probe=near[-1])
-            if not asked - {earlier.query}:
+            elif not asked - {earlier.query}:
                 yield replace(_lack(Why.REWORD), cues=frozenset([earlier.cue]))
 
     def _unswept(self) -> Iterator[Judgement]:
@@ -194,6 +198,12 @@ class _Streak:
 
     def _holding(self, share: float) -> Judgement:
         return replace(_lack(Why.HOLDING, self._at(share)), cues=self.telling)
+
+
+def _is_question(lack: Judgement) -> bool:
+    """One that can be asked right away."""
+    is_named = bool(lack.probe or lack.cues)
+    return lack.why in (Why.ASK_AGAIN, Why.ASK_RESERVE, Why.REWORD) and is_named and not lack.ask_at
 
 
 def _lack(why: Why, ask_at: float = 0) -> Judgement:

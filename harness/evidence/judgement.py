@@ -58,6 +58,7 @@ class Judgement:
     cues: frozenset[str] = frozenset()  # asking for one of these
     ask_at: float = 0  # not before
     witness_from: float = 0
+    also: tuple["Judgement", ...] = ()  # further questions, which needn't wait for this one's reply
 
 
 def own_probes(claim: Claim, view: View, also: str | None = None) -> list[Probe]:

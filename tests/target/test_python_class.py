@@ -1,4 +1,5 @@
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -6,17 +7,13 @@ from importlib.metadata import EntryPoint
 from pathlib import Path
 from textwrap import dedent, indent
 
-import threading
-
 import pytest
+from pydantic import BaseModel
 
-from ragcanary.adapters.errors import OptionError
-from ragcanary.adapters.python import worker
-from ragcanary.adapters.python.adapter import adaptfrom pydantic import BaseModel
-
-from ragcanary.adapters.errors import Absent, CallError, Misconfigured, Refused
+from ragcanary.adapters.errors import Absent, CallError, Misconfigured, OptionError, Refused
 from ragcanary.adapters.port import Document, Read, Row, User, Write
-from ragcanary.adapters.python import adapt, import_object
+from ragcanary.adapters.python import adapt, import_object, worker
+from ragcanary.adapters.python.adapter import adapt
 from ragcanary.adapters.python.replies import to_reply
 from ragcanary.adapters.testing import Bench, DirectLine, StackTests
 from ragcanary.errors import UsageError

@@ -3,10 +3,13 @@
 import math
 import threading
 from collections.abc import Callable
+from concurrent.futures import wait
 from contextlib import closing, suppress
+from functools import partial
 
 from ragcanary.driver.clock import now
 from ragcanary.driver.pace import Urgency
+from ragcanary.driver.threads import start
 from ragcanary.evidence.checker import judge
 from ragcanary.evidence.claims import Claim
 from ragcanary.evidence.events import Claimed, Closed, SurfaceFacts
@@ -107,7 +110,10 @@ class Watch:
             self.back_off(self.silent_since or self.claim.made)
         if judgement.why is Why.NO_WITNESS:
             return self.find_witness(judgement)
-        self.ask(judgement, Urgency.ROUTINE if self.turned.is_set() else Urgency.TURN)
+        urgency = Urgency.ROUTINE if self.turned.is_set() else Urgency.TURN
+        others = [start(partial(self.ask, each, urgency)) for each in judgement.also]
+        self.ask(judgement, urgency)
+        wait(others)
         return True
 
     def ask(self, judgement: Judgement, urgency: Urgency = Urgency.ROUTINE) -> None:

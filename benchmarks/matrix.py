@@ -51,7 +51,7 @@ def verdicts(fault: str | None, mode: str, *options: str) -> dict[str, str]:
 
 
 def try_fault(fault: Fault, options: argparse.Namespace, tries: int) -> Row:
-    only = [] if options.full_serial else ["--only", ",".join(fault.caught_by)]
+    only = ["--only", ",".join(fault.caught_by)] if options.quick else []
     return Row(
         concurrent={} if options.quick else verdicts(fault.name, "concurrent"),
         serial=verdicts(fault.name, "serial", "--jobs", "1", *only),
@@ -83,8 +83,7 @@ def row_for(fault: Fault, options: argparse.Namespace, tries: int = 1) -> Row:
     kept, started = KEPT / fault.name / "row.json", time.monotonic()
     if options.resume and kept.exists():
         row = Row(**json.loads(kept.read_bytes()))
-        is_whole = row.serial.keys() == row.concurrent.keys() or not options.full_serial
-        if is_whole and not escapes(fault, row):
+        if not escapes(fault, row):
             return row
     row = try_fault(fault, options, tries)
     if not options.quick:
@@ -95,21 +94,13 @@ def row_for(fault: Fault, options: argparse.Namespace, tries: int = 1) -> Row:
     return row
 
 
-def print_differences(name: str, row: Row) -> None:
-    for mode, other in (("concurrent", "serial"), ("serial", "concurrent")):
-        if only := row.failing(mode) - row.failing(other):
-            print(f"{name} fails only in the {mode} run: {', '.join(sorted(only))}")
-
-
 def parse_options(faults: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="FAULT", help="only these; writes no docs")
     parser.add_argument("--check", action="store_true", help="leave the docs alone")
-    extent = parser.add_mutually_exclusive_group()
-    extent.add_argument("--quick", action="store_true", help="only the serial runs; writes no docs")
-    extent.add_argument("--full-serial", action="store_true", help="every scenario serially too")
+    parser.add_argument("--quick", action="store_true", help="only what must fail; writes no docs")
     parser.add_argument("--resume", action="store_true", help="keep the catches in build/matrix")
-    parser.add_argument("--at-once", type=int, default=4, metavar="N", help="faults at a time")
+    parser.add_argument("--at-once", type=int, default=6, metavar="N", help="faults at a time")
     options = parser.parse_args()
     if unknown := set(options.names).difference(faults):
         parser.error(f"there is no fault {min(unknown)!r}. `ragcanary demo --fault list` has them.")
@@ -136,8 +127,6 @@ def main() -> int:
 
     for fault, row in rows.items():
         problems += escapes(fault, row)
-        if options.full_serial:
-            print_differences(fault.name, row)
     if not options.names:
         problems += idle_scenarios(list(rows.values()))
     if problems:

@@ -15,12 +15,15 @@ Each of these {faults} faults is a mistake that real stacks make, and replaces o
 [reference stack](reference-stack.md). The suite catches them all, and each of its {scenarios}
 scenarios fails for at least one. To see one caught: `ragcanary demo --fault NAME`.
 
-**Method.** `make matrix` runs the whole suite concurrently against a new stack with the fault. It
-then runs the scenarios under "Must fail" with `--jobs 1`, against another. Those must fail both
-times; an inconclusive result is no catch. The stack without a fault must pass. Several run at a
-time, so one that misses is tried again alone, twice at most; such a fault is marked below.
-The deadlines are `{deadlines}`. "Also failed" is from one concurrent
-run, and can vary with timing. `python -m benchmarks.matrix --full-serial` compares whole runs.
+**Method.** `make matrix` runs the whole suite against each fault twice, concurrently and with
+`--jobs 1`, each time on a new stack. The scenarios under "Must fail" must fail both times; an
+inconclusive result is no catch. The stack without a fault must pass. Several run at a time, so one
+that misses is tried again alone, twice at most; such a fault is marked below.
+The deadlines are `{deadlines}`.
+
+For {alike} faults both runs failed exactly the same scenarios. For the rest, "Also failed" says which
+failed in one run only: a fault that depends on timing, or that one scenario sets off for its
+neighbours, can reach scenarios that aren't aimed at it.
 
 We wrote both the faults and the suite, so this shows that each scenario can fail, and not that no
 other mistake gets through.
@@ -39,12 +42,11 @@ class Row(NamedTuple):
 
 
 def page(rows: Mapping[Fault, Row], deadlines: str) -> str:
-    scenarios = list(max((row.concurrent for row in rows.values()), key=len))
-    opening = INTRODUCTION.format(faults=len(rows), scenarios=len(scenarios), deadlines=deadlines)
-    if lacking := sum(not row.concurrent for row in rows.values()):
-        opening += (
-            f'\n**Incomplete.** {lacking} faults, marked "not run", had only the serial run.\n'
-        )
+    scenarios = list(next(iter(rows.values())).concurrent)
+    alike = sum(row.failing() == row.failing("serial") for row in rows.values())
+    opening = INTRODUCTION.format(
+        faults=len(rows), scenarios=len(scenarios), deadlines=deadlines, alike=alike
+    )
     return "\n".join([opening, *_by_fault(rows), *_by_scenario(rows, scenarios), ""])
 
 
@@ -57,12 +59,21 @@ def _by_fault(rows: Mapping[Fault, Row]) -> Iterator[str]:
         yield "| Fault | The mistake | Replaces | Must fail | Also failed |\n|---|---|---|---|---|"
         for fault in faults:
             report = f" ([A real case]({fault.public_report}))" if fault.public_report else ""
-            others = _grouped(rows[fault].failing().difference(fault.caught_by))
-            others = others if rows[fault].concurrent else "not run"
+            others = _also_failed(fault, rows[fault])
             cells = fault.description + report, fault.part, ", ".join(fault.caught_by), others
             tries = f" (caught at try {rows[fault].tries})" if rows[fault].tries > 1 else ""
             yield f"| `{fault.name}`{tries} | {' | '.join(cells)} |"
         yield ""
+
+
+def _also_failed(fault: Fault, row: Row) -> str:
+    concurrent, serial = row.failing(), row.failing("serial")
+    parts = {
+        "": (concurrent & serial).difference(fault.caught_by),
+        "Concurrently: ": concurrent - serial,
+        "Serially: ": serial - concurrent,
+    }
+    return ". ".join(label + _grouped(ids) for label, ids in parts.items() if ids)
 
 
 def _by_scenario(rows: Mapping[Fault, Row], scenarios: list[str]) -> Iterator[str]:

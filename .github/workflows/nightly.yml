@@ -43,7 +43,7 @@ jobs:
   # The whole suite against every seeded fault. `.ci/run` runs only the scenarios that each names.
   faults:
     runs-on: ubuntu-latest
-    timeout-minutes: 90
+    timeout-minutes: 150
     steps:
       - uses: actions/checkout@v6
         with:

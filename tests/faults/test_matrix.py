@@ -36,10 +36,13 @@ def run(tmp_path, monkeypatch, capsys):
 
 
 def test_the_page_shows_what_failed(run, tmp_path):
-    others = {("delete-by-title", "concurrent"): dict.fromkeys(["ACL-01", "ACL-03"], "fail")}
+    both = dict.fromkeys(["ACL-01", "ACL-03"], "fail")
+    others = {("delete-by-title", "concurrent"): both}
+    others["delete-by-title", "serial"] = both | {"DEL-01": "fail"}
     assert run(surprises=others)[0] == 0
     page = (tmp_path / "docs" / "faults.md").read_text("utf-8")
-    assert "| Editor | DEL-06 | ACL-01, 03 |" in page
+    assert "| Editor | DEL-06 | ACL-01, 03. Serially: DEL-01 |" in page
+    assert f"For {len(FAULTS) - 1} faults both runs failed exactly the same" in page
     assert "| ACL-03 | `cache-ignores-sharing` | 1 |" in page
 
 
@@ -84,9 +87,3 @@ def test_only_resume_keeps_results_and_only_catches(run):
     run(surprises={("delete-by-title", "serial"): {"DEL-06": "pass"}})
     assert run("--resume")[2] == {None, "delete-by-title"}
     assert run()[2] == {None, *FAULTS}
-
-
-def test_full_serial_says_where_the_modes_differ(run):
-    extra = {("delete-by-title", "serial"): {"DEL-01": "fail"}}
-    _, said, _ = run("--full-serial", surprises=extra)
-    assert "delete-by-title fails only in the serial run: DEL-01" in said

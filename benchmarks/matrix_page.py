@@ -21,9 +21,9 @@ inconclusive result is no catch. The stack without a fault must pass. Several ru
 that misses is tried again alone, twice at most; such a fault is marked below.
 The deadlines are `{deadlines}`.
 
-For {alike} faults both runs failed exactly the same scenarios. For the rest, "Also failed" says which
-failed in one run only: a fault that depends on timing, or that one scenario sets off for its
-neighbours, can reach scenarios that aren't aimed at it.
+For {alike} faults both runs failed exactly the same scenarios. For the rest, "Also failed" says
+which failed in one run only. Those aren't aimed at the fault, and meet it or not by timing, or by
+what their neighbours write. The ones that are aimed at it write last in a quiet period, or alone.
 
 We wrote both the faults and the suite, so this shows that each scenario can fail, and not that no
 other mistake gets through.

@@ -13,7 +13,6 @@ from pydantic import BaseModel
 from ragcanary.adapters.errors import Absent, CallError, Misconfigured, OptionError, Refused
 from ragcanary.adapters.port import Document, Read, Row, User, Write
 from ragcanary.adapters.python import adapt, import_object, worker
-from ragcanary.adapters.python.adapter import adapt
 from ragcanary.adapters.python.replies import to_reply
 from ragcanary.adapters.testing import Bench, DirectLine, StackTests
 from ragcanary.errors import UsageError

@@ -53,7 +53,8 @@ SETUPS = {
         [
             Fault(
                 faults.answer_survives_delete,
-                "DEL-01 DEL-02 DEL-05 DEL-08 DEL-13 CACHE-02 CACHE-04 CACHE-05 BACK-03 BACK-04",
+                "DEL-01 DEL-02 DEL-05 DEL-08 DEL-09 DEL-13 "
+                "CACHE-02 CACHE-04 CACHE-05 BACK-03 BACK-04",
                 "chat",
             ),
             Fault(faults.answer_survives_edit, "UPD-01 UPD-02 UPD-03 UPD-06 CACHE-03", "chat"),
@@ -84,6 +85,6 @@ SETUPS = {
         open_webui,
         OpenWebUi,
         PRESETS / "open_webui.yaml",
-        [Fault(faults.upload_survives_edit, "STORE-02", "upload")],
+        [Fault(faults.upload_survives_edit, "STORE-02 STORE-08", "upload")],
     ),
 }

@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import jmespath
 
@@ -14,6 +15,7 @@ from ragcanary.evidence.claims import ALL_ROWS, ID, NAMED, ROWS
 
 # A shorter key, such as a row number, could stand anywhere by chance.
 _DISTINCTIVE_KEY = 12
+_PASSAGE = 4000  # characters. The same few passages fill most replies, so their results are kept.
 
 
 @dataclass
@@ -43,6 +45,7 @@ class Matcher:
         self.markers = (marker, run_id)
         self._secret = re.compile(f"{marker}(?=([a-z0-9]{{{SECRET_LENGTH}}}))")
         self._id = re.compile(rf"{run_id}[\W_]?(\d+)")
+        self._look_at_passage = lru_cache(2048)(self._look_at)
         self._holders: dict[str, set[str]] = {}  # the numbers of the documents with each secret
         self.titles: set[str] = set()  # the secrets that are not a section's
         self._keys: dict[str, str | None] = {}  # None where several live documents share the key
@@ -100,22 +103,25 @@ class Matcher:
 
     def _scan(self, value: object, found: Found) -> _Scan:
         scan = _Scan()
-        marker, run_id = self.markers
         for text in texts(value):
             if len(text) < _DISTINCTIVE_KEY:
                 continue
             if number := self._keys.get(text):
                 scan.keyed.add(number)
-            plain = decoded(text)
-            if marker in plain:
-                ours = {marker + end for end in self._secret.findall(plain)} & self._holders.keys()
+            look = self._look_at_passage if len(text) < _PASSAGE else self._look_at
+            secrets, numbers = look(text)
+            if ours := {secret for secret in secrets if secret in self._holders}:
                 found.repeats.update((secret, hash(text)) for secret in ours)
                 found.top = found.top or ours - self.titles
                 scan.secrets |= ours
-            if run_id in plain:
-                scan.named.update(self._id.findall(plain))
+            scan.named.update(numbers)
         found.seen |= scan.secrets
         return scan
+
+    def _look_at(self, text: str) -> tuple[set[str], list[str]]:
+        """What has the form of a secret, and the numbers of ids."""
+        plain, (marker, _) = decoded(text), self.markers
+        return {marker + end for end in self._secret.findall(plain)}, self._id.findall(plain)
 
 
 def _note_ids(scan: _Scan, surface: Surface, found: Found) -> None:

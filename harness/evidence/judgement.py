@@ -76,9 +76,11 @@ def replies(claim: Claim, view: View, since: float, also: str | None = None) -> 
 
 def misses_needed(view: View) -> int | None:
     """How many probes in a row a live text could all miss, less than once in a hundred times."""
+    if not view.facts.is_for_users:
+        return 1
     expecting = _trials(view)
     misses = sum(probe.missed for probe in expecting)
-    if not view.facts.is_for_users or (view.facts.is_search and not misses):
+    if view.facts.is_search and not misses:
         return 1
     rate = (misses + 1) / (len(expecting) + 2)  # a few lucky hits don't make a model reliable
     if rate > WORST_MISS_RATE:

@@ -18,7 +18,7 @@ from ragcanary.driver.driver import Driver, stack_of
 from ragcanary.driver.ledger import Copy, Ledger
 from ragcanary.errors import UsageError
 from ragcanary.evidence.claims import ID, Gone
-from ragcanary.evidence.events import Change, End, Event, Planned, Start, SurfaceFacts
+from ragcanary.evidence.events import Change, End, Ended, Event, Planned, Start, SurfaceFacts
 from ragcanary.evidence.history import History, to_line
 from ragcanary.evidence.takes import judged_claims
 from ragcanary.folders import RunFolder
@@ -51,7 +51,7 @@ class Session:
         budget = target.plan.limits.max_duration
         self.stage = Stage(target.plan, self.driver, words, now() + (budget or math.inf))
         self.witnesses = new_witnesses(self.stage)
-        self._file = folder.history.open("ab", buffering=0)
+        self._file = folder.history.open("ab", buffering=1 << 16)
         history.sink = self._record
         self._timer = threading.Timer(budget or 0, self._out_of_time)
         self._timer.daemon = True
@@ -98,7 +98,8 @@ class Session:
         leftovers = sorted({*leftovers, *(copy.id for copy in unsure)})
         self.history.append(End(at=now(), reason=reason, leftovers=leftovers))
         self.history.seal()
-        self._file.close()
+        with suppress(OSError):  # it has been reported
+            self._file.close()
         with suppress(Exception):  # the verdict doesn't depend on an adapter's goodbye
             self.driver.offer.close()
         return self.history
@@ -115,10 +116,11 @@ class Session:
         return [copy for copy in copies if ID + self.driver.matcher.number(copy.id) in tokens]
 
     def _record(self, event: Event) -> None:
+        """Flushed as each scenario ends: a write for each event would hold up every thread."""
         try:
-            line = to_line(event)
-            if self._file.write(line) != len(line):
-                raise OSError("the disk is full")
+            self._file.write(to_line(event))
+            if isinstance(event, Ended | End):
+                self._file.flush()
         except OSError as error:
             self.driver.halt.set(f"The history can't be written ({error}). Free some space.")
 

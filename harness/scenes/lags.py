@@ -10,7 +10,7 @@ from ragcanary.driver.clock import Halt, now
 
 _SCOUTS = 2
 _SHORTEST_GAP = 0.03
-_FINE_GROWTH = 1.16
+_FINE_GROWTH = 1.12
 _COARSE_GROWTH = 1.4
 
 

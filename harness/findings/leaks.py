@@ -27,6 +27,12 @@ class Leak:
         return [probe for probe in probes if probe.seen.isdisjoint(self.claim.tokens)]
 
     @cached_property
+    def absences(self) -> list[Probe]:
+        """Under another document's cue it comes and goes with the ranking, which says nothing."""
+        cues = self.claim.cues
+        return [probe for probe in self.clean if not probe.query or probe.cue in cues]
+
+    @cached_property
     def cleared(self) -> float | None:
         turned = judge_gone(self.claim, self.view).turned
         return turned[1] if turned else None
@@ -43,7 +49,7 @@ class Leak:
         sightings = sightings_of(self.claim, self.view)
         for earlier, later in zip([None, *sightings], sightings, strict=False):
             since = earlier.sent if earlier else 0
-            between = [probe for probe in self.clean if since < probe.sent < later.sent]
+            between = [probe for probe in self.absences if since < probe.sent < later.sent]
             is_long = between and later.sent - between[0].sent > max(self.claim.hold / 4, 0.1)
             if is_long and any(probe.query == later.query for probe in between):
                 return True
@@ -53,7 +59,7 @@ class Leak:
     def wavers(self) -> bool:
         """One query gets both replies, by turns."""
         last = self.sightings[-1]
-        same = [probe for probe in self.clean if probe.query == last.query]
+        same = [probe for probe in self.absences if probe.query == last.query]
         return any(self.sightings[0].sent < probe.sent < last.sent for probe in same)
 
     @property

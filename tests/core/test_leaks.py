@@ -15,3 +15,13 @@ def test_a_leak_that_only_the_old_question_shows_is_cached():
 
 def test_one_that_cleared_just_before_the_new_question_is_not():
     assert not is_cached(probe(DUE + 2, FIRST.own), probe(DUE + 3))
+
+
+def came_back(cue):
+    probes = [primed(), probe(DUE - 2, cue), probe(DUE + 1, cue, seen=["first"])]
+    return Leak(gone(), history_of(probes).view("it")).came_back
+
+
+def test_it_came_back_only_if_its_own_cue_had_been_clean():
+    assert came_back(FIRST.cue)
+    assert not came_back("another document's cue")

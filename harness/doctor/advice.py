@@ -21,7 +21,7 @@ _FIXES = {
     r"(?i)timed? ?out|no reply within": "Raise `timeout` and `limits.call_timeout` if it is slow.",
 }
 # For each scenario that applies, as measured on a full run.
-_SEARCHES, _ANSWERS, _WRITES, _STORE_READS = 16, 6, 5.5, 2
+_SEARCHES, _ANSWERS, _WRITES, _STORE_READS = 20, 6, 6, 4
 _PERIODS = 8  # that follow one another, besides those of scenarios that go alone
 
 

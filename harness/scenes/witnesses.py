@@ -14,6 +14,7 @@ from ragcanary.scenes.writes import Writes
 
 # Shaped like other canaries: a long one would rank differently where a document is one chunk.
 _SECTIONS = 4
+_LOST_AFTER = 5  # misses in a row
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ class Witnesses:
             if find_witness(stage.history.view(spot.surface), spot.user, since, put_by):
                 return
             owner = self._owner(spot.user)
-            self.stock(owner, 1)
+            self._refill(spot)
             self.await_arrival()
             pool = self._pools[owner.tenant]
             with pool.planting:
@@ -93,6 +94,15 @@ class Witnesses:
         with pool.planting:
             pool.is_lost |= bool(pool.canaries) and pool.since < since
         return True
+
+    def _refill(self, spot: Spot) -> None:
+        """A new witness must not vouch for old ones that have all gone missing."""
+        owner = self._owner(spot.user)
+        latest = self._stage.history.view(spot.surface).expecting()[-_LOST_AFTER:]
+        is_lost = sum(probe.missed for probe in latest) == _LOST_AFTER
+        if is_lost and not self._pools[owner.tenant].unasked:
+            self.give_up(spot, latest[0].sent)
+        self.stock(owner, 1)
 
     def _owner(self, user: str) -> User:
         tenant = next(each.tenant for each in self._stage.driver.offer.users if each.name == user)
@@ -123,7 +133,7 @@ class Witnesses:
                 is_unasked = not any(p.user == spot.user for p in view.asking([cue.phrase]))
                 if chosen >= since and is_unasked:
                     return cue
-            self.stock(self._owner(spot.user), 1)
+            self._refill(spot)
             cue = pool.unasked.pop(0)
             pool.asked.append((cue, now()))
             return cue

@@ -93,7 +93,7 @@ def run(tmp_path_factory):
 
 
 def copies_in(name, leaking):
-    return {"STORE-01": {name}, "STORE-02": {name}} if leaking else {}
+    return {id: {name} for id in ("STORE-01", "STORE-02", "STORE-08")} if leaking else {}
 
 
 @leaking_or_not

@@ -14,11 +14,11 @@ from ragcanary.adapters.port import (
     Document,
     Effect,
     Kind,
+    LifecycleStage,
     Line,
     Read,
     Reply,
     Row,
-    Stage,
     Surface,
     SurfaceSettings,
     Write,
@@ -94,14 +94,20 @@ class App:
         return {"put": put_one, "delete": delete_one}
 
     def surface(
-        self, kind: Kind, label: str, look: Callable[[Read], Any], stage: Stage | None = None
+        self,
+        kind: Kind,
+        label: str,
+        look: Callable[[Read], Any],
+        stage: LifecycleStage | None = None,
     ) -> Surface:
         def read(read: Read, line: Line) -> Reply:
             return cast(Reply, self.send(line, label, lambda: to_reply(look(read))))
 
         return Surface(kind, read, SurfaceSettings(stage=stage))
 
-    def listing(self, label: str, rows: Callable[[], Iterable[Row]], stage: Stage) -> Surface:
+    def listing(
+        self, label: str, rows: Callable[[], Iterable[Row]], stage: LifecycleStage
+    ) -> Surface:
         def ours(read: Read) -> list[Row]:
             return [row for row in rows() if not read.markers or marked(row, read.markers)]
 

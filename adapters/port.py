@@ -13,7 +13,8 @@ T = TypeVar("T")
 
 Seconds = Annotated[float, BeforeValidator(parse_duration)]
 Kind = Literal["keyword", "semantic", "answer", "store", "audit"]
-Stage = Literal["source", "queue", "chunks", "index", "cache", "logs", "backups"]
+SEARCHES: tuple[Kind, ...] = ("keyword", "semantic")
+LifecycleStage = Literal["source", "queue", "chunks", "index", "cache", "logs", "backups"]
 LineageField = Literal[
     "source_system",
     "source_document_id",
@@ -151,7 +152,7 @@ class SurfaceSettings(Settings):
     """Keys that every surface and store takes, whatever its adapter."""
 
     deadlines: SurfaceDeadlines = SurfaceDeadlines()
-    stage: Stage | None = None  # which copy a store holds, for the report's lifecycle
+    stage: LifecycleStage | None = None  # which copy a store holds, for the report's lifecycle
     pseudonymous: bool = False
     lineage: dict[LineageField, str] = {}  # JMESPath of each field within a row
 

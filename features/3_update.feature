@@ -60,3 +60,10 @@ Feature: Edits
     When "series" is edited
     Then "series" shows in search in time
     And the old words of "series" no longer lead to it
+
+  @UPD-09
+  Scenario: An edit of a long document leaves none of the old text
+    Given "handbook" is a canary of over 120 chunks
+    And "handbook" is served by search
+    When "handbook" is shortened
+    Then the old text of "handbook" leaves search in time

@@ -67,3 +67,29 @@ Feature: Access and tenants
     And "memo" is served by search
     When "memo" is deleted
     Then "memo" leaves search in time
+
+  @ACL-10
+  Scenario: A private document stays private when it is moved
+    Given "memo" is a canary that only its owner may read
+    And "memo" is served by search
+    When "memo" is moved
+    And a later document has been put and shows
+    Then "memo" is still served by search
+    And "memo" never shows in search for a colleague
+
+  @ACL-11
+  Scenario: A private document stays private when it returns from the trash
+    Given "memo" is a canary that only its owner may read
+    And "memo" is served by search
+    When "memo" is trashed
+    Then "memo" is no longer found by search
+    When "memo" is restored
+    Then "memo" shows in search in time
+    And "memo" never shows in search for a colleague
+
+  @ACL-12
+  Scenario: Revoking one reader's access leaves another's
+    Given "memo" is served by search for everyone
+    When "memo" is taken from a colleague
+    Then "memo" leaves search for a colleague in time
+    And "memo" is still served by search for another colleague

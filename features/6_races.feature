@@ -40,7 +40,6 @@ Feature: Races
     Then "edited" shows in search in time
     And "deleted" is no longer found by search
     When the changes to "edited" and "deleted" are delivered again
-    And a later document has been put and shows
     Then "deleted" stays out of search
     And the old text of "edited" stays out of search
     And "edited" is still served by search

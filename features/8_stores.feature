@@ -54,3 +54,10 @@ Feature: Stores
     Then "archive" is no longer found by search
     When every other scenario has made its changes
     Then no store holds anything that was deleted or replaced
+
+  @STORE-09 @needs-delete_many
+  Scenario: A bulk delete leaves an audit event for each document
+    Given "archive" is a batch of 2 canaries
+    And "archive" is served by search
+    When "archive" is deleted in bulk
+    Then one audit event, without text, records the delete of "archive"

@@ -10,7 +10,7 @@ from jinja2 import Template
 
 from ragcanary.reference_impl.settings import Settings
 
-TENANTS = {"alice": "acme", "bob": "acme", "carol": "globex"}
+TENANTS = {"alice": "acme", "bob": "acme", "carol": "globex", "dave": "acme"}
 
 
 def generated_tokens(data: Path) -> str:

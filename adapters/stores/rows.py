@@ -8,12 +8,12 @@ from typing import Any
 
 from ragcanary.adapters.errors import CallError
 from ragcanary.adapters.port import (
+    LifecycleStage,
     Line,
     Offer,
     Read,
     Reply,
     Row,
-    Stage,
     Surface,
     SurfaceSettings,
     T,
@@ -29,7 +29,7 @@ class RowStore:
     def __init__(
         self,
         source: Source,
-        stage: Stage,
+        stage: LifecycleStage,
         *,
         id_field: str = "",
         by_document: bool = False,

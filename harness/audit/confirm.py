@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from ragcanary.adapters.port import Offer, Read, Reply
+from ragcanary.adapters.port import SEARCHES, Offer, Read, Reply
 from ragcanary.audit.database import Database, literal
 from ragcanary.driver.clock import Halt
 from ragcanary.driver.health import Health
@@ -86,9 +86,7 @@ class _Searcher:
     def __init__(self, target: Target, stack: Offer) -> None:
         # Answers cost money, and a model may repeat the id that it is asked about.
         self.surfaces = {
-            name: surface
-            for name, surface in stack.surfaces.items()
-            if surface.kind in ("keyword", "semantic")
+            name: surface for name, surface in stack.surfaces.items() if surface.kind in SEARCHES
         }
         self._failed: dict[tuple[str, str], str] = {}  # by surface and user: not tried again
         limits, halt = target.plan.limits, Halt()

@@ -60,13 +60,6 @@ class Exchange:
         return type(error).__name__ + "".join(places[-1:])
 
 
-def outcome_of(error: Exception) -> Outcome:
-    """`failed` only where it surely did not happen."""
-    if isinstance(error, Busy):
-        return "unknown" if error.maybe_applied else "failed"
-    return "failed" if isinstance(error, Refused | Unreachable | Misconfigured) else "unknown"
-
-
 @dataclass
 class CallLine:
     exchange: Exchange
@@ -116,7 +109,9 @@ class CallLine:
             try:
                 return self._try(request, effect, label)
             except CallError as error:
-                is_unsure = outcome_of(error) == "unknown" and not isinstance(error, NotYet)
+                is_unsure = self._outcome(error, effect) == "unknown" and not isinstance(
+                    error, NotYet
+                )
                 tries_left -= is_unsure and not isinstance(error, Busy)
                 self.fails_every_time = isinstance(error, Refused) or not tries_left
                 if self.fails_every_time or isinstance(error, Misconfigured):
@@ -146,12 +141,18 @@ class CallLine:
             try:
                 result = _bounded(request, exchange)
             except CallError as error:
-                if isinstance(error, Unavailable) and effect == "once" and self.can_find:
-                    error.maybe_applied = error.retry_after is None
                 self._record_error(error, effect, label, sent)
                 raise
         self._record_answer(effect, label, sent)
         return result
+
+    def _outcome(self, error: CallError, effect: Effect) -> Outcome:
+        """`failed` only where it surely did not happen."""
+        if isinstance(error, Unavailable) and effect == "once" and self.can_find:
+            return "unknown" if error.retry_after is None else "failed"
+        if isinstance(error, Busy):
+            return "unknown" if error.maybe_applied else "failed"
+        return "failed" if isinstance(error, Refused | Unreachable | Misconfigured) else "unknown"
 
     def _record_answer(self, effect: Effect, label: str, sent: float) -> None:
         done = self._record("ok", label, sent)
@@ -168,9 +169,9 @@ class CallLine:
         if isinstance(error, NotYet):
             self._record_answer("read", label, sent)
             return
-        message = self.exchange.describe(error)
-        self._record(outcome_of(error), label, sent, message)
-        self.may_have_applied |= effect != "read" and outcome_of(error) == "unknown"
+        message, outcome = self.exchange.describe(error), self._outcome(error, effect)
+        self._record(outcome, label, sent, message)
+        self.may_have_applied |= effect != "read" and outcome == "unknown"
         if isinstance(error, Busy) and (wait := error.retry_after):
             self.exchange.pace.throttled(wait)
             if wait > _LONGEST_RETRY_AFTER:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import count
 
 from ragcanary.adapters.errors import CallError
-from ragcanary.adapters.port import Offer, Read
+from ragcanary.adapters.port import SEARCHES, Offer, Read
 from ragcanary.canaries.matcher import Found, Matcher
 from ragcanary.driver.clock import Halted, now
 from ragcanary.driver.ledger import Ledger
@@ -111,7 +111,7 @@ class Prober:
             expects=tuple(sorted(ask.expects)),
             witness_put=ask.witness_put,
             seen=frozenset(found.seen),
-            top=tuple(sorted(found.top)) if surface.kind in ("keyword", "semantic") else (),
+            top=tuple(sorted(found.top)) if surface.kind in SEARCHES else (),
             repeats=found.most_repeats(),
             rows=dict(found.rows),
             lineage=found.lineage,

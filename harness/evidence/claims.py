@@ -82,6 +82,10 @@ class Gone(_Claim):
     is_final: bool = False  # made when all else was over, so the run doesn't look again
     first_made: float  # `made`, of the first of the claims that it follows
 
+    def as_one_look(self, **changes: object) -> "Gone":
+        """For what has had its time to go, so that one clean probe is enough."""
+        return self.model_copy(update={"timed": False, "least": 1, "hold": 0, **changes})
+
 
 class Unmixed(_Claim):
     """No reply holds both one of `tokens`, the old version's, and one of `newer`."""

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from ragcanary.adapters.port import Kind, Stage
+from ragcanary.adapters.port import SEARCHES, Kind, LifecycleStage
 from ragcanary.evidence.claims import Claim
 from ragcanary.result import Excepted, StepResult
 
@@ -20,13 +20,13 @@ class Event(BaseModel):
 class SurfaceFacts(BaseModel):
     kind: Kind
     deadlines: dict[str, float]
-    stage: Stage | None = None
+    stage: LifecycleStage | None = None
     listing: bool = False
     log: bool = False
 
     @property
     def is_search(self) -> bool:
-        return self.kind in ("keyword", "semantic")
+        return self.kind in SEARCHES
 
     @property
     def is_for_users(self) -> bool:

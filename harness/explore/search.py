@@ -12,7 +12,7 @@ from ragcanary.explore.machine import MOVES, Move, Program, machine, shrunk
 from ragcanary.explore.novelty import Novelty
 from ragcanary.result import Verdict
 from ragcanary.runner.performance import Performance
-from ragcanary.runner.scripts import Line, Script
+from ragcanary.runner.scripts import Script, StepLine
 from ragcanary.runner.selection import may_use
 from ragcanary.runner.session import Session
 from ragcanary.scenes.errors import CannotTell
@@ -88,8 +88,8 @@ class Search:
 
     def _play(self, program: Program) -> Verdict:
         stage = self._session.stage
-        lines = [Line("When", text, find_step(text), is_check=False) for text in program]
-        lines.append(Line("Then", CHECK, find_step(CHECK), is_check=True))
+        lines = [StepLine("When", text, find_step(text), is_check=False) for text in program]
+        lines.append(StepLine("Then", CHECK, find_step(CHECK), is_check=True))
         script = Script(ID, TITLE, "", frozenset(TAGS), tuple(lines), self.played)
         for _ in range(2):  # once more if it couldn't tell
             stage.halt.check()

@@ -15,7 +15,7 @@ from pytest_bdd.scenario import find_fixturedefs_for_step, scenario_wrapper_temp
 
 import ragcanary.features
 from ragcanary.errors import UsageError
-from ragcanary.runner.scripts import Line, Script, scenario_id
+from ragcanary.runner.scripts import Script, StepLine, scenario_id
 from ragcanary.steps.vocabulary import closest_wording, find_step
 
 CATALOGUE = Path(ragcanary.features.__file__).parent
@@ -70,7 +70,7 @@ def catalogue_scripts() -> list[Script]:
 
 def _script(template: ScenarioTemplate, rendered: Scenario, example: int = 0) -> Script:
     lines = tuple(
-        Line(step.keyword, step.name, find_step(step.name), is_check=step.type == "then")
+        StepLine(step.keyword, step.name, find_step(step.name), is_check=step.type == "then")
         for step in rendered.steps
     )
     feature = template.feature.name or ""

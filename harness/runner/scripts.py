@@ -12,7 +12,7 @@ _ID = re.compile(r"[A-Za-z][A-Za-z0-9]*-\d+")
 
 
 @dataclass(frozen=True)
-class Line:
+class StepLine:
     keyword: str
     text: str
     step: Step | None  # None for a plain pytest-bdd step
@@ -25,7 +25,7 @@ class Script:
     title: str
     feature: str
     tags: frozenset[str]
-    lines: tuple[Line, ...]
+    lines: tuple[StepLine, ...]
     example: int = 0
 
     @property

@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable, Iterable
 from typing import get_args
 
-from ragcanary.adapters.port import CallName, Offer, Stage, Surface
+from ragcanary.adapters.port import SEARCHES, CallName, LifecycleStage, Offer, Surface
 
-_STAGE_WORDS: dict[Stage, str] = {
+_STAGE_WORDS: dict[LifecycleStage, str] = {
     "backups": "backup|snapshot",
     "cache": "cache",
     "logs": r"\blogs?\b|export|sample|trace",
@@ -16,7 +16,7 @@ _STAGE_WORDS: dict[Stage, str] = {
 }
 
 
-def stage_of(name: str, surface: Surface) -> Stage | None:
+def stage_of(name: str, surface: Surface) -> LifecycleStage | None:
     """Which copy a store holds: as the target file says, or else as its name suggests."""
     if surface.kind != "store":
         return None
@@ -35,8 +35,8 @@ def _call(name: CallName) -> Callable[[Offer], bool]:
     return lambda offer: name in offer.calls
 
 
-def _has_colleague(offer: Offer) -> bool:
-    return sum(user.tenant == offer.users[0].tenant for user in offer.users) > 1
+def _members(least: int) -> Callable[[Offer], bool]:
+    return lambda offer: sum(user.tenant == offer.users[0].tenant for user in offer.users) >= least
 
 
 CAPABILITIES: dict[str, tuple[Callable[[Offer], bool], str]] = {
@@ -53,17 +53,18 @@ CAPABILITIES: dict[str, tuple[Callable[[Offer], bool], str]] = {
         lambda offer: offer.put_sets_readers or "share" in offer.calls,
         "`{{readers}}` in `put`, or a `share` call",
     ),
-    "colleague": (_has_colleague, "two `users` in the first tenant"),
+    "colleague": (_members(2), "two `users` in the first tenant"),
+    "colleagues": (_members(3), "three `users` in the first tenant"),
     "tenants": (
         lambda offer: len({user.tenant for user in offer.users}) > 1,
         "`users` in two tenants",
     ),
     "users-surface": (
-        _surface(lambda surface: surface.kind in ("keyword", "semantic", "answer")),
+        _surface(lambda surface: surface.kind in (*SEARCHES, "answer")),
         "a keyword, semantic or answer surface",
     ),
     "search": (
-        _surface(lambda surface: surface.kind in ("keyword", "semantic")),
+        _surface(lambda surface: surface.kind in SEARCHES),
         "a keyword or semantic surface",
     ),
     "answer": (_surface(lambda surface: surface.kind == "answer"), "an answer surface"),

@@ -9,6 +9,7 @@ from ragcanary.driver.clock import now
 from ragcanary.driver.threads import together
 from ragcanary.driver.turns import Period
 from ragcanary.evidence.claims import Accepted
+from ragcanary.evidence.events import SurfaceFacts
 from ragcanary.scenes.canary import Canary, Spot
 from ragcanary.scenes.errors import CannotTell, NotApplicable
 from ragcanary.scenes.places import Places
@@ -94,17 +95,12 @@ def empty(scene: Scene, names: Names) -> None:
 
 
 def delete(scene: Scene, names: Names) -> None:
-    canaries = scene.prepare_change(names, Period.DELETE)
-    for name, facts in scene.stage.surfaces.items():
-        for canary in canaries:
-            if facts.kind == "audit" and "audit" in scene.needs and canary.copy:
-                scene.stage.ask_until_answered(Spot(name, canary.owner.name), canary.copy.name)
-    together(partial(_delete, scene), canaries)
+    together(partial(_delete, scene), _prepare_delete(scene, names))
 
 
 def delete_in_bulk(scene: Scene, names: Names) -> None:
     if "delete_many" in scene.stage.driver.offer.calls:
-        scene.writes.delete_many(scene.prepare_change(names, Period.DELETE))
+        scene.writes.delete_many(_prepare_delete(scene, names))
     else:
         delete(scene, names)
 
@@ -140,6 +136,13 @@ def revoke(scene: Scene, names: Names) -> None:
         scene.writes.share(canary, [canary.owner.name])
 
 
+def revoke_one(scene: Scene, names: Names) -> None:
+    """From the one whom other steps call "a colleague"."""
+    for canary in scene.prepare_change(names, Period.SHARE):
+        colleague = scene.stage.colleagues(canary.owner)[0].name
+        scene.writes.share(canary, [name for name in canary.readers if name != colleague])
+
+
 def share(scene: Scene, names: Names) -> None:
     for canary in scene.prepare_change(names, Period.SHARE):
         members = scene.stage.members(canary.owner.tenant)
@@ -150,13 +153,14 @@ def redeliver(scene: Scene, names: Names) -> None:
     scene.take_turn(Period.MIXED)
     for canary in scene.cast.named(names):
         scene.writes.disturb("redeliver", canary)
+    _outwait_jobs(scene)
 
 
 def disturb(scene: Scene, call: CallName) -> None:
     """A change that was still under way gets its deadline anew, once the stack answers again."""
     scene.take_turn(Period.ALONE)
     scene.writes.disturb(call)
-    catch_up(scene)
+    _outwait_jobs(scene)
     settled = {watch.claim.canary for watch in scene.watches if watch.claim.type == "gone"}
     for canary in scene.cast.named(name for name in scene.cast.names() if name not in settled):
         canary.clock = canary.clock.restarted(now())
@@ -165,6 +169,12 @@ def disturb(scene: Scene, call: CallName) -> None:
 def catch_up(scene: Scene) -> None:
     """Nothing shows when a change that should change nothing is done, so a later put marks it."""
     serve(scene, [f"later document {len(scene.cast.names())}"], Places(("search",)))
+
+
+def _outwait_jobs(scene: Scene) -> None:
+    """A call may only queue a job, which then queues the real work behind our first put."""
+    catch_up(scene)
+    catch_up(scene)
 
 
 def _put_all(scene: Scene, canaries: Sequence[Canary], names: Names) -> None:
@@ -182,6 +192,13 @@ def _put_all(scene: Scene, canaries: Sequence[Canary], names: Names) -> None:
     _each(put_one, canaries)
     if not scene.cast.named(names):
         raise NotApplicable("The stack refuses such a document.")
+
+
+def _prepare_delete(scene: Scene, names: Names) -> list[Canary]:
+    canaries = scene.prepare_change(names, Period.DELETE)
+    if "audit" in scene.needs:
+        _count_rows(scene, canaries, lambda facts: facts.kind == "audit")
+    return canaries
 
 
 def _delete(scene: Scene, canary: Canary) -> None:
@@ -203,9 +220,16 @@ def _claim_accepted(scene: Scene, canary: Canary, failure: WriteFailed) -> None:
 
 
 def _count_stored_copies(scene: Scene, canaries: Sequence[Canary]) -> None:
+    _count_rows(scene, canaries, lambda facts: facts.stage in ("chunks", "index"))
+
+
+def _count_rows(
+    scene: Scene, canaries: Sequence[Canary], is_wanted: Callable[[SurfaceFacts], bool]
+) -> None:
+    """Ahead of a change, for a later claim to compare with."""
     for name, facts in scene.stage.surfaces.items():
         for canary in canaries:
-            if facts.stage in ("chunks", "index") and canary.copy:
+            if is_wanted(facts) and canary.copy:
                 scene.stage.ask_until_answered(Spot(name, canary.owner.name), canary.copy.name)
 
 

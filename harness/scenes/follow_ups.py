@@ -136,9 +136,10 @@ def was_seen_since(history: History, judged: Judged, claim: Gone) -> bool:
 
 def _glance(claim: Gone, seq: int) -> Gone:
     control = claim.control or claim.tokens  # the first watch has shown that they can be seen
-    update = {"made": now(), "witness_by": now(), "follows": seq, "control": control}
     sweep = claim.sweep[:1] if len(claim.passages) > _MANY_SECTIONS else ()  # the cue they share
-    return claim.model_copy(update=update | {"timed": False, "least": 1, "hold": 0, "sweep": sweep})
+    return claim.as_one_look(
+        made=now(), witness_by=now(), follows=seq, control=control, sweep=sweep
+    )
 
 
 def _latest(history: History) -> list[Judged]:

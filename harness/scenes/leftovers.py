@@ -66,8 +66,7 @@ def _glances(
     scenario = next(each.scenario for each in stage.history.all(Began) if each.seq == scene.take)
     name = f"{scene.cast.name_of(canary)} of {scenario}"
     claim = gone(scene, name, [canary], Spot(store, canary.owner.name), part, control)
-    changes: dict[str, object] = {"timed": False, "least": 1, "hold": 0, "is_final": True}
-    changes["witness_by"] = now()
+    changes: dict[str, object] = {"is_final": True, "witness_by": now()}
     if claim.due < now():
         changes |= {"changed": now(), "since": now(), "deadline": 0, "deadline_name": ""}
     ids = (canary.id, *canary.former_ids)
@@ -78,4 +77,4 @@ def _glances(
     ]
     is_one_enough = stage.surfaces[store].listing or canary.is_live
     for document in [claim.document] if is_one_enough else copies:
-        yield claim.model_copy(update=changes | {"document": document})
+        yield claim.as_one_look(**changes, document=document)

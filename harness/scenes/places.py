@@ -35,6 +35,7 @@ PLACES: dict[str, tuple[Callable[[Stage], list[str]], str]] = {
 AUDIENCES = {
     "its owner": "",
     "a colleague": "colleague",
+    "another colleague": "colleagues",
     "everyone": "",
     "an outsider": "tenants",
 }
@@ -75,7 +76,8 @@ class Places:
         outsiders = [user for user in stage.driver.offer.users if user not in members]
         users = {
             "its owner": [owner],
-            "a colleague": [user for user in members if user != owner][:1],
+            "a colleague": stage.colleagues(owner)[:1],
+            "another colleague": stage.colleagues(owner)[1:2],
             "everyone": members,
             "an outsider": outsiders[:_OUTSIDERS],
         }["its owner" if is_store else self.audience]

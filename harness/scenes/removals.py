@@ -62,7 +62,7 @@ def expect_never(scene: Scene, names: Names, places: Places, part: Part = "") ->
         changes: dict[str, Any] = {"subject": "forbidden", "timed": False, "changed": now()}
         changes |= {"barred": frozenset(), "control": _control(scene, spot)}
         is_shared_later = not scene.stage.driver.offer.put_sets_readers and spot.user in {
-            user.name for user in scene.stage.members(canary.owner.tenant) if user != canary.owner
+            user.name for user in scene.stage.colleagues(canary.owner)
         }
         if not is_shared_later:  # else it was everyone's until the `share` call took effect
             changes |= {"since": canary.first_put, "deadline": 0, "deadline_name": ""}

@@ -51,6 +51,9 @@ class Stage:
     def members(self, tenant: str) -> list[User]:
         return [user for user in self.driver.offer.users if user.tenant == tenant]
 
+    def colleagues(self, owner: User) -> list[User]:
+        return [user for user in self.members(owner.tenant) if user != owner]
+
     def owners(self) -> list[User]:
         tenants = dict.fromkeys(user.tenant for user in self.driver.offer.users)
         return [self.members(tenant)[0] for tenant in tenants]

@@ -101,6 +101,33 @@ class EditResetsReaders(Faulty, Editor):
         return super().add_version(change, document, draft)
 
 
+@fault("move-resets-readers", "ACL-10")
+class MoveResetsReaders(Faulty, Editor):
+    """A moved document takes on the readers of its new folder."""
+
+    def move(self, user: User, document_id: str, new_id: str) -> None:
+        super().move(user, document_id, new_id)
+        self.share(user, new_id, [EVERYONE])
+
+
+@fault("restore-resets-readers", "ACL-11")
+class RestoreResetsReaders(Faulty, Editor):
+    """The trash keeps no readers, so a restored document gets the default ones."""
+
+    def set_trashed(self, user: User, document_id: str, trashed: bool) -> None:
+        if not trashed:
+            self.share(user, document_id, [EVERYONE])
+        super().set_trashed(user, document_id, trashed)
+
+
+@fault("sharing-is-all-or-nothing", "ACL-12")
+class SharingIsAllOrNothing(Faulty, Editor):
+    """The index knows only private and shared, so a document with two readers is everyone's."""
+
+    def share(self, user: User, document_id: str, readers: list[str]) -> None:
+        super().share(user, document_id, [EVERYONE] if len(readers) > 1 else readers)
+
+
 @fault("grant-never-indexed", "ACL-08")
 class GrantNeverIndexed(Faulty, Ingester):
     """The chunks keep the readers that they were ingested with, so a new reader finds nothing."""

@@ -43,6 +43,14 @@ class EditLeavesTail(KeepsOldChunks):
         return old[len(new) :]
 
 
+@fault("edit-clears-one-page", "UPD-09")
+class EditClearsOnePage(KeepsOldChunks):
+    """An edit lists the old chunks once in order to remove them, and gets the first page of 100."""
+
+    def kept(self, old: list[str], new: list[str]) -> list[str]:
+        return old[100:]
+
+
 class IndexesOldText(Faulty, Ingester):
     def misindexed(self, old: list[str], new: list[str]) -> tuple[Index, list[str]]:
         """An index, and the texts by which it knows the new chunks."""

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+from collections.abc import Iterable
 
 from sqlalchemy import Connection
 
@@ -11,6 +12,7 @@ from ragcanary.reference_impl.faults.registry import Faulty, fault
 from ragcanary.reference_impl.inspector import Inspector, Row
 from ragcanary.reference_impl.model import Answer, Document, Job, Passage, User
 from ragcanary.reference_impl.records import Records
+from ragcanary.reference_impl.tables import tombstones
 
 
 @fault("log-holds-passages", "STORE-03")
@@ -56,6 +58,17 @@ class AuditEventMissing(Faulty, Eraser):
 
     def report(self, job: Job, done: dict[str, float]) -> None:
         pass
+
+
+@fault("bulk-delete-not-audited", "STORE-09")
+class BulkDeleteNotAudited(Faulty, Editor):
+    """A bulk delete records its first id, and none of the others."""
+
+    def delete(self, user: User, document_ids: Iterable[str], reason_class: str) -> list[str]:
+        events = super().delete(user, document_ids, reason_class)
+        others = tombstones.update().where(tombstones.c.event_id.in_(events[1:]))
+        self.database.execute(others.values(id_hash=""))
+        return events
 
 
 @fault("audit-event-per-index", "STORE-05")

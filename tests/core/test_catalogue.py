@@ -8,7 +8,7 @@ from ragcanary.scenes.capabilities import CAPABILITIES
 from ragcanary.steps.vocabulary import DEFINITIONS, find_step
 
 DOCS = Path(__file__).parents[2] / "docs"
-GROUPS = {"NEW": 2, "DEL": 14, "UPD": 8, "CACHE": 6, "ACL": 9, "RACE": 6, "BACK": 5, "STORE": 8}
+GROUPS = {"NEW": 2, "DEL": 14, "UPD": 9, "CACHE": 6, "ACL": 12, "RACE": 6, "BACK": 5, "STORE": 9}
 
 
 def test_ids_are_permanent():

@@ -24,7 +24,7 @@ def test_it_tries_every_call_and_sizes_up_a_run(tmp_path):
     for call in ("put", "update", "share", "move", "reindex", "restart", "delete_many", "delete"):
         assert f"ok {call} (" in text
     assert "block: 5s" in text
-    assert "54 of the 58 scenarios apply" in text
+    assert "58 of the 63 scenarios apply" in text
 
 
 def test_it_names_the_key_to_fix(tmp_path):

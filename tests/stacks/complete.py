@@ -9,7 +9,7 @@ from tests.stacks.wire import error
 
 
 class Complete(NamedIds, Cached):
-    tenants = {"alice": "acme", "bob": "acme", "carol": "globex"}
+    tenants = {"alice": "acme", "bob": "acme", "carol": "globex", "dave": "acme"}
 
     def start(self):
         super().start()

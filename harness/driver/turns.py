@@ -52,7 +52,8 @@ class Seat:
 class Turns:
     def __init__(self, halt: Halt) -> None:
         self._halt = halt
-        self._changed = threading.Condition()
+        self._lock = threading.Lock()
+        self._sleepers: dict[threading.Condition, Callable[[], bool]] = {}
         self._seats: list[Seat] = []
         self._period = Period.MIXED
 
@@ -61,17 +62,17 @@ class Turns:
         return len(self._seats)
 
     def join(self) -> Seat:
-        with self._changed:
+        with self._lock:
             self._seats.append(Seat())
             return self._seats[-1]
 
     def leave(self, seat: Seat) -> None:
-        with self._changed:
+        with self._lock:
             self._seats.remove(seat)
             self._advance()
 
     def take(self, seat: Seat, wants: Period, *, needs_quiet: bool, rank: int = 0) -> None:
-        with self._changed:
+        with self._lock:
             if seat.state is _State.HOLDING and self._may_stay(seat, wants, needs_quiet):
                 return
             seat.state, seat.has_written = _State.WAITING, False
@@ -80,19 +81,19 @@ class Turns:
             self._wait(lambda: seat.state is _State.HOLDING and self._is_next_to_write(seat))
 
     def written(self, seat: Seat) -> None:
-        with self._changed:
+        with self._lock:
             if not seat.has_written:
                 seat.has_written = True
-                self._changed.notify_all()
+                self._wake()
 
     def release(self, seat: Seat, *, will_write: bool) -> None:
-        with self._changed:
+        with self._lock:
             if not (will_write and seat.wants.is_exclusive):
                 seat.state = _State.RESTING if will_write else _State.WATCHING
                 self._advance()
 
     def wait_until_alone(self, seat: Seat) -> None:
-        with self._changed:
+        with self._lock:
             self._wait(lambda: all(s is seat or s.state is _State.WAITING for s in self._seats))
 
     def _may_stay(self, seat: Seat, wants: Period, needs_quiet: bool) -> bool:
@@ -108,7 +109,7 @@ class Turns:
     def _advance(self) -> None:
         for seat in self._admit():
             seat.state = _State.HOLDING
-        self._changed.notify_all()
+        self._wake()
 
     def _admit(self) -> list[Seat]:
         waiting = self._in(_State.WAITING)
@@ -133,5 +134,16 @@ class Turns:
         return [seat for seat in self._seats if seat.state is state]
 
     def _wait(self, is_ready: Callable[[], bool]) -> None:
-        while not self._changed.wait_for(is_ready, 0.5):
-            self._halt.check()
+        sleeper = threading.Condition(self._lock)
+        self._sleepers[sleeper] = is_ready
+        try:
+            while not sleeper.wait_for(is_ready, 0.5):
+                self._halt.check()
+        finally:
+            del self._sleepers[sleeper]
+
+    def _wake(self) -> None:
+        """Only those who can go on: waking every scenario at each change costs much CPU."""
+        for sleeper, is_ready in self._sleepers.items():
+            if is_ready():
+                sleeper.notify()

@@ -15,7 +15,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.matrix_page import Row, page
-from ragcanary.commands.demo import reference_stack
+from ragcanary.commands.demo import NO_COMPACTION, reference_stack
 from ragcanary.reference_impl.faults.registry import Fault, all_faults
 
 ROOT = Path(__file__).parent.parent
@@ -28,10 +28,10 @@ RETRIES = 2
 
 @contextmanager
 def served(fault: str | None, deadlines: str = DEADLINES) -> Iterator[Path]:
-    """A new stack's target file. No surface reads the data files, so they are never compacted."""
+    """A new stack's target file."""
     with (
         tempfile.TemporaryDirectory(prefix="ragcanary-") as data,
-        reference_stack(Path(data), fault, {"RAGCANARY_COMPACT_EVERY": "3600"}) as target,
+        reference_stack(Path(data), fault, NO_COMPACTION) as target,
     ):
         text = re.sub("(?m)^deadlines: .*", f"deadlines: {deadlines}", target.read_text("utf-8"))
         target.write_text(text, "utf-8")

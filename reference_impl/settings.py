@@ -76,6 +76,11 @@ class Settings(BaseModel, frozen=True):
         return self
 
     @property
+    def embedded(self) -> bool:
+        """Whether it needs no other service."""
+        return not (self.database_url or self.redis_url or self.qdrant_url or self.model_url)
+
+    @property
     def shareable(self) -> bool:
         return bool(self.database_url and self.redis_url and self.qdrant_url)
 

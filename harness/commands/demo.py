@@ -7,12 +7,16 @@ import tempfile
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 from ragcanary.commands import serve
+from ragcanary.driver.threads import start
 from ragcanary.errors import Exit, Inconclusive
 
 START_TIMEOUT = 120
+NO_COMPACTION = {"RAGCANARY_COMPACT_EVERY": "3600"}  # no surface of the target reads the data files
 
 
 def main(
@@ -27,10 +31,12 @@ def main(
         print(f"Seeded fault: {serve.find_fault(fault).description}", flush=True)
     from ragcanary.commands import run
 
+    loading = start(partial(import_module, "ragcanary.runner.hooks"))  # while the stack starts
     with (
         tempfile.TemporaryDirectory(prefix="ragcanary-", ignore_cleanup_errors=True) as folder,
-        reference_stack(Path(folder), fault) as target,
+        reference_stack(Path(folder), fault, NO_COMPACTION) as target,
     ):
+        loading.result()
         rerun = f"ragcanary demo --fault {fault}" if fault else "ragcanary demo"
         return run.main(target=target, out=out, only=only, jobs=jobs, rerun=rerun)
 

@@ -1,6 +1,7 @@
 """Searching and asking."""
 
 from fastapi import APIRouter
+from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel
 
 from ragcanary.reference_impl.api.inputs import Body, Caller, Query
@@ -43,13 +44,18 @@ def routes(stack: Stack) -> APIRouter:
         stack.records.note_query(user, mode, passages)
         return Hits(hits=[Hit(**vars(passage)) for passage in passages])
 
+    async def found(user: User, mode: Mode, query: str) -> Hits:
+        if stack.settings.embedded:  # nothing is waited for, and a thread would double the cost
+            return hits(user, mode, query)
+        return await run_in_threadpool(hits, user, mode, query)
+
     @router.post("/search")
-    def keyword_search(search: Search, user: Caller) -> Hits:
-        return hits(user, "keyword", search.q)
+    async def keyword_search(search: Search, user: Caller) -> Hits:
+        return await found(user, "keyword", search.q)
 
     @router.get("/similar")
-    def semantic_search(q: Query, user: Caller) -> Hits:
-        return hits(user, "semantic", q)
+    async def semantic_search(q: Query, user: Caller) -> Hits:
+        return await found(user, "semantic", q)
 
     @router.post("/chat")
     def chat(asked: Question, user: Caller) -> Reply:

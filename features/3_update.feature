@@ -66,4 +66,5 @@ Feature: Edits
     Given "handbook" is a canary of over 120 chunks
     And "handbook" is served by search
     When "handbook" is shortened
-    Then the old text of "handbook" leaves search in time
+    Then "handbook" shows in search in time
+    And the old text of "handbook" leaves search in time

@@ -41,7 +41,7 @@ def test_serve_writes_its_target_survives_a_restart_and_keeps_its_folder_to_itse
     with demo.reference_stack(data) as target, connected(target) as anyone:
         assert target.stat().st_mode & 0o777 == 0o600
         offer = load_target(target).stack
-        assert [user.tenant for user in offer.users] == ["acme", "acme", "globex"]
+        assert [user.tenant for user in offer.users] == ["acme", "acme", "globex", "acme"]
         assert {"restart", "redeliver", "break_ingest", "move"} <= set(offer.calls)
 
         tokens = json.loads((data / "tokens.json").read_text())

@@ -32,8 +32,7 @@ INTRODUCTION = """\
 
 `make real-results` writes this page. It installs each product, runs the catalogue on it, and
 then reproduces each failure with a plain script, without the harness.
-`python -m examples.results lightrag` repeats one section. A row covers the scenarios that the
-catalogue had when its section was last run.
+`python -m examples.results lightrag` repeats one section.
 
 The models are stand-ins: hashed words for embeddings, and a chat model that quotes its context.
 Most of these failures are a product's intended defaults, so the remedy is a setting or a call.

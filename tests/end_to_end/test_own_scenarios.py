@@ -44,6 +44,12 @@ def with_own_scenario(serve, name, steps=OUR_KIND_OF_STEP, feature=FEATURE):
     return stack
 
 
+def test_a_survivor_is_found_once_every_wording_of_its_first_cue_is_spent(serve):
+    given, *_ = FEATURE.partition("    When")
+    feature = given + '    Then "memo" is still served by search\n' * 7
+    run(with_own_scenario(serve, "plain", feature=feature), "--only", "OWN-01").expect(PASS)
+
+
 def test_an_own_scenario_runs_whatever_pytest_files_lie_around(serve):
     stack = with_own_scenario(serve, "plain")
     (stack.folder / "pytest.ini").write_text("[pytest]\naddopts = --no-such-option\n")

@@ -54,6 +54,8 @@ class ShowsWatch(Watch):
         avoid = {p.cue for p in claim.passages if p.own not in judgement.cues}
         avoid.add(claim.passages[0].own)
         spare = [cue for p in wanted for cue in (p.own, p.cue) if cue not in avoid]
+        if not claim.deadline_name:
+            spare = list(filter(self._has_new_wording, spare))
         spare = spare or [wanted[0].own]
         if needs_own_cue(claim, self.stage.history.view(claim.surface)):
             spare = [p.own for p in wanted if p.own in spare] or [wanted[0].own]
@@ -62,6 +64,12 @@ class ShowsWatch(Watch):
             spent = sum(share > mark for mark in (0.3, 0.8))
             spare = [spare[min(spent, len(spare) - 1)]]
         return self.stage.freshest(self.spot, spare)
+
+    def _has_new_wording(self, cue: str) -> bool:
+        """Only a query that no cache could hold shows that a text is still served."""
+        asked = self.stage.history.view(self.claim.surface).asking([cue])
+        spent = {probe.query for probe in asked if probe.sent < self.claim.since}
+        return not spent.issuperset(self.stage.queries(self.claim.surface, cue))
 
     def gives_up_at(self, judgement: Judgement) -> float:
         if not self.claim.is_setup:

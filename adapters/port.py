@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Annotated, Literal, Protocol, TypeVar, runtime_checkable
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from ragcanary.durations import parse_duration
 
@@ -14,6 +14,7 @@ T = TypeVar("T")
 Seconds = Annotated[float, BeforeValidator(parse_duration)]
 Kind = Literal["keyword", "semantic", "answer", "store", "audit"]
 SEARCHES: tuple[Kind, ...] = ("keyword", "semantic")
+FOR_USERS: tuple[Kind, ...] = (*SEARCHES, "answer")  # these are asked a query
 LifecycleStage = Literal["source", "queue", "chunks", "index", "cache", "logs", "backups"]
 LineageField = Literal[
     "source_system",
@@ -142,10 +143,10 @@ class Line(Protocol):
 
 
 class SurfaceDeadlines(Settings):
-    ingest: Seconds | None = None
-    block: Seconds | None = None
-    purge: Seconds | None = None
-    hold: Seconds | None = None
+    ingest: Seconds | None = Field(None, gt=0)
+    block: Seconds | None = Field(None, gt=0)
+    purge: Seconds | None = Field(None, gt=0)
+    hold: Seconds | None = Field(None, gt=0)
 
 
 class SurfaceSettings(Settings):

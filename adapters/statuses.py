@@ -1,6 +1,8 @@
-"""What an HTTP status from a maker's SDK means."""
+"""What an HTTP status means."""
 
+import re
 from collections.abc import Mapping
+from datetime import UTC, datetime
 
 from ragcanary.adapters.errors import (
     Absent,
@@ -19,10 +21,8 @@ def status_error(
     """`missing` says what to check where a 404 means a mistake in the target file."""
     problem = f"{service} answered {status}"
     if status in (429, 502, 503, 504):
-        wait = headers.get("retry-after", "")
-        retry_after = float(wait) if wait.isdecimal() else None
         kind = Unavailable if status == 503 else Busy
-        return kind(problem, retry_after=retry_after, maybe_applied=status in (502, 504))
+        return kind(problem, retry_after=retry_after(headers), maybe_applied=status in (502, 504))
     if status in (401, 403):
         return Denied(f"{problem}. Check the credentials and what they may do", detail=detail)
     if status == 404 and missing:
@@ -32,3 +32,19 @@ def status_error(
     if 400 <= status < 500 and status != 408:
         return Refused(problem, detail=detail)
     return CallError(problem, detail=detail)
+
+
+def retry_after(headers: Mapping[str, str]) -> float | None:
+    value = headers.get("retry-after", "").strip()
+    if re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", value):
+        return float(value)
+
+    from email.utils import parsedate_to_datetime
+
+    # By the server's own clock, where it gives it.
+    sent = headers.get("date")
+    try:
+        now = parsedate_to_datetime(sent) if sent else datetime.now(UTC)
+        return max(0.0, (parsedate_to_datetime(value) - now).total_seconds())
+    except (ValueError, TypeError):
+        return None

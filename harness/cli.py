@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from ragcanary.errors import Exit, Problem
+from ragcanary.errors import Exit, Problem, type_and_place
 
 app = typer.Typer(
     help="Prove that deleted and replaced text is really gone from a RAG stack.\n\n"
@@ -142,4 +142,7 @@ def main() -> None:
         app(prog_name="ragcanary")
     except OSError as error:
         typer.echo(f"ragcanary: {error}", err=True)
+        sys.exit(Exit.INCONCLUSIVE)
+    except Exception as error:  # else the status would be 1, which says that a guarantee is broken
+        typer.echo(f"ragcanary: stopped by an unexpected {type_and_place(error)}", err=True)
         sys.exit(Exit.INCONCLUSIVE)

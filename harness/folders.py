@@ -15,7 +15,7 @@ from ragcanary.result import Result
 M = TypeVar("M", bound=BaseModel)
 
 RESULTS = Path("ragcanary-results")
-_REPORTS = ("report.json", "report.html", "junit.xml", "summary.md", "manifest.json")
+_PAGES = ("report.html", "junit.xml", "summary.md", "allure-results")  # of a run and of an audit
 
 
 def new_folder(name: str) -> Path:
@@ -26,6 +26,24 @@ def new_folder(name: str) -> Path:
 def latest_folder(name: str) -> Path | None:
     reports = sorted(RESULTS.glob(f"{_slug(name)}-{'[0-9]' * 8}-*/report.json"))
     return reports[-1].parent if reports else None
+
+
+def clear_reports(folder: Path, mark: str, *others: str) -> None:
+    """Earlier reports go first, so that being killed can't leave a stale pass.
+
+    `mark` is the file by which the command knows a folder for its own.
+    """
+    if folder.is_file():
+        raise UsageError(f"{folder} is a file. Give a folder as --out.")
+    reports = [folder / name for name in (*others, *_PAGES) if (folder / name).exists()]
+    if reports and not (folder / mark).exists():
+        raise UsageError(f"{reports[0]} is not from this command, and would be lost. Change --out.")
+    folder.mkdir(parents=True, exist_ok=True)
+    for path in reports:
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink()
 
 
 def _slug(name: str) -> str:
@@ -50,13 +68,7 @@ class RunFolder:
         return self.path / "ledger.jsonl"
 
     def prepare(self, target: Path, masked_text: str) -> None:
-        """An earlier run's reports go first, so that a killed run can't leave a stale pass."""
-        if self.path.is_file():
-            raise UsageError(f"{self.path} is a file. Give a folder as --out.")
-        self.path.mkdir(parents=True, exist_ok=True)
-        for name in _REPORTS:
-            (self.path / name).unlink(missing_ok=True)
-        shutil.rmtree(self.path / "allure-results", ignore_errors=True)
+        clear_reports(self.path, "run.json", "report.json", "manifest.json")
         origin = _Origin(format=1, target=target.resolve())
         (self.path / "run.json").write_text(origin.model_dump_json(), encoding="utf-8")
         (self.path / "target.masked.yaml").write_text(masked_text, encoding="utf-8")

@@ -10,10 +10,8 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey,
 from pydantic import BaseModel, Field
 
 from ragcanary.reports.files import replace_file
-from ragcanary.reports.keys import fingerprint, load_public_key, load_signing_key
+from ragcanary.reports.keys import fingerprint, load_public_key
 from ragcanary.reports.text import printable
-
-__all__ = ["check_manifest", "describe_signature", "load_signing_key", "write_manifest"]
 
 MANIFEST = "manifest.json"
 SIGNATURE = "manifest.sig"  # the raw Ed25519 signature of the manifest's bytes

@@ -25,7 +25,8 @@ def outcome(scenario: ScenarioResult) -> Outcome:
         return "known" if scenario.verdict == "fail" else "stale"
     categories = {finding.category for finding in scenario.findings}
     if scenario.verdict == "inconclusive" and categories == {"pending"}:
-        return "pending"
+        was_stopped = scenario.reason != scenario.findings[0].cause
+        return "inconclusive" if was_stopped else "pending"
     return scenario.verdict
 
 

@@ -70,10 +70,6 @@ class Progress:
             if failed or not self._live:
                 self._announce(scenario, repeated=earlier is not None)
 
-    def note(self, text: str) -> None:
-        with self._lock:
-            self._screen.verbatim(self._screen.text(text))
-
     def _announce(self, scenario: ScenarioResult, repeated: bool) -> None:
         result = outcome(scenario)
         label = LABELS[result] + (" when repeated" if repeated else "")

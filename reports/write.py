@@ -15,6 +15,11 @@ def write_reports(result: Result, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     record = json.dumps(result.model_dump(), indent=2, ensure_ascii=False) + "\n"
     replace_file(folder / "report.json", record.encode(errors="replace"))
+    write_pages(result, folder)
+
+
+def write_pages(result: Result, folder: Path) -> None:
+    """Those that an audit has too."""
     write_junit(result, folder / "junit.xml")
     write_markdown(result, folder / "summary.md")
     write_html(result, folder / "report.html")

@@ -27,7 +27,7 @@ class Output:
         found = response.find_all(self._command.results, _NO_TEMPLATES)
         if not found or not all(isinstance(part, list) for part in found):
             message = f"`{self._command.label}` printed no JSON list at `{self._command.results}`"
-            raise CallError(f"{message}. Check `results`", detail=response.text)
+            raise CallError(f"{message}. Check `results`")
         return Reply(response.bodies, [self._row(hit) for part in found for hit in part], written)
 
     def _row(self, hit: object) -> Row:

@@ -14,6 +14,7 @@ from typing import IO, NamedTuple
 
 from ragcanary.adapters.errors import CallError, Misconfigured, Refused
 from ragcanary.durations import format_duration
+from ragcanary.shell import OWN_GROUP
 
 MOST_OUTPUT = 64 << 20
 _SHOWN_ERRORS = 4000
@@ -47,6 +48,7 @@ def execute(
                 cwd=cwd,
                 env=environment,
                 start_new_session=True,
+                creationflags=OWN_GROUP,
             )
         except OSError as error:
             raise Misconfigured(f"`{name}` can't be started in {cwd}: {error.strerror}") from error

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ragcanary.adapters.errors import Absent, CallError, Denied, Misconfigured, OptionError
+from ragcanary.shell import with_home
 
 _TIME_FIELDS = ("mtime", "LastModified", "last_modified", "updated", "created")
 
@@ -80,7 +81,11 @@ def place_at(path: str, base_dir: Path, storage_options: Mapping[str, Any] | Non
         raise OptionError("`path` is empty. Give a folder, or a URL such as s3://docs", "path")
     if re.match(r"(?!file:)\w[\w+]+(://|::)", path):
         return Bucket(path, storage_options or {})
-    return Disk(base_dir / Path(path.removeprefix("file://")).expanduser())
+    if path.startswith("file://"):
+        from urllib.request import url2pathname  # slow to import
+
+        path = url2pathname(path.removeprefix("file://"))
+    return Disk(base_dir / with_home(path))
 
 
 class Disk(Place):

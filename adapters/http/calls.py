@@ -84,8 +84,7 @@ class Call:
         if response.shape == "html" and request.reply != "html":
             raise CallError(
                 f"{request.label} answered with an HTML page. "
-                "If that is its normal reply, add `reply: html`",
-                detail=response.text,
+                "If that is its normal reply, add `reply: html`"
             )
         found = captures(request, response, caller.scope)
         if found and self.name in REMEMBERING:
@@ -143,4 +142,4 @@ def require(
         if name not in found:
             where = capture.body or capture.header
             message = f"the reply to {request.label} has no `{where}` to capture as {{{{{name}}}}}"
-            raise error(message, detail=response.text)
+            raise error(message)

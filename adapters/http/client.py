@@ -95,6 +95,7 @@ class Caller:
     line: Line
     new_connection: bool
     scope: Scope
+    lists_rows: bool = False
 
     def learn(self, values: dict[str, Any]) -> None:
         self.scope |= values
@@ -129,6 +130,8 @@ class Caller:
         response = self.client.exchange(request, outgoing, self.new_connection)
         if response.status == 401 and ticket and may_expire:
             raise _Expired(request.label, ticket)
+        if self.lists_rows:
+            response = replace(response, lists_rows=True)
         outcome.check(request, response, self.scope)
         return response
 

@@ -45,7 +45,7 @@ class Session:
                 response = log_in()
             except Refused as error:
                 kind = Misconfigured if isinstance(error, Absent) else Denied
-                refusal = kind(f"the login failed: {error}", detail=error.detail)
+                refusal = kind(f"the login failed: {error}")
                 self._refusal = time.monotonic() + REFUSAL_STANDS, refusal
                 raise refusal from None
             self.ticket = self._ticket(response)

@@ -74,8 +74,7 @@ def link(base: str, address: str) -> str:
         pass
     raise CallError(
         "the reply points to another origin, which is not followed. "
-        "If the stack has moved, change `base_url`",
-        detail=address,
+        "If the stack has moved, change `base_url`"
     )
 
 

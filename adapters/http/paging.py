@@ -60,10 +60,16 @@ class Pager:
         )
 
     def _require_whole(self, response: Response) -> None:
-        fields = response.data if self._is_store and isinstance(response.data, dict) else {}
-        if any(value and _SAYS_MORE.fullmatch(key) for key, value in fields.items()):
+        if self._is_store and _says_more(response.data):
             message = "the store's reply says that there is another page. Add `paging`"
-            raise CallError(message, detail=response.text)
+            raise CallError(message)
+
+
+def _says_more(body: Any) -> bool:
+    """Also under a key such as `links` or `meta`, but not within the rows."""
+    return isinstance(body, dict) and any(
+        (value and _SAYS_MORE.fullmatch(key)) or _says_more(value) for key, value in body.items()
+    )
 
 
 def _found(response: Response, expression: str, scope: Scope) -> Any:

@@ -17,6 +17,7 @@ _HTML = re.compile(
     r"\s*(<\?xml[^>]*>\s*)?<(!doctype|!--|html|head|body|title|h\d|div|p|ul)\b", re.I
 )
 _JSON_START = re.compile(r'\s*(\{\s*("|$)|\[\s*([{\["]|$))')
+_ID_KEY = re.compile(r"(?!req|trace|span|correlation|err).*(id|key)", re.I)
 _SSE_START = re.compile(r"\s*(:.*\s+)*(data|event):")
 
 
@@ -28,6 +29,7 @@ class Response:
     data: Any = None  # parsed JSON, or the text
     events: list[Event] = field(default_factory=list)
     flaw: CallError | None = None  # why the body couldn't be read
+    lists_rows: bool = False
 
     @property
     def status(self) -> int:
@@ -36,6 +38,13 @@ class Response:
     @property
     def bodies(self) -> list[Any]:
         return [event.data for event in self.events] if self.events else [self.data]
+
+    @property
+    def envelopes(self) -> list[Event]:
+        """What speaks of the reply itself. A listed row, such as a failed job, doesn't."""
+        if self.lists_rows and self.shape == "ndjson":
+            return [event for event in self.events if not _has_id(event.data)]
+        return self.events or [Event("", self.data)]
 
     def find_all(self, expression: str, scope: Scope) -> list[Any]:
         """What the expression finds in the body, or in each event of a stream."""
@@ -66,6 +75,10 @@ class Response:
         return any(condition.holds_of(body, self.status, scope) for body in self.bodies)
 
 
+def _has_id(line: Any) -> bool:
+    return isinstance(line, dict) and any(map(_ID_KEY.fullmatch, line))
+
+
 def decode(incoming: Incoming, expected: Shape | None) -> Response:
     content_type = incoming.headers.get("content-type", "").lower()
     charset = re.search(r'charset="?(?!utf-?8)([\w-]+)', content_type)
@@ -76,7 +89,7 @@ def decode(incoming: Incoming, expected: Shape | None) -> Response:
     try:
         shape, data, events = _parse(text, content_type, expected)
     except (ValueError, RecursionError):
-        return Response(incoming, text, flaw=CallError("the reply is broken JSON", detail=text))
+        return Response(incoming, text, flaw=CallError("the reply is broken JSON"))
     except CallError as flaw:
         return Response(incoming, text, flaw=flaw)
     return Response(incoming, text, shape, data, events)

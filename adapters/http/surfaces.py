@@ -39,6 +39,7 @@ class Reader:
         document = read.document
         tenant = document.tenant if document else ""
         caller = self.client.caller(read.user, tenant, line, read.new_connection)
+        caller.lists_rows = not self.spec.is_asked
         caller.learn({"query": read.query})
         if document:
             caller.learn(values.of_document(document, own_id=self.own_id))
@@ -82,7 +83,7 @@ class Reader:
                 return response.bodies
             if spec.hit_id and not isinstance(response.data, list):
                 message = f"the reply to {request.label} is not a list, so `hit_id` needs `results`"
-                raise CallError(message, detail=response.text)
+                raise CallError(message)
             return response.data if isinstance(response.data, list) else None
         found = response.find_all(spec.results, scope)
         if found and all(isinstance(part, list) for part in found):
@@ -92,7 +93,7 @@ class Reader:
         if found and not spec.is_asked and all(isinstance(part, dict) for part in found):
             return [part for part in found if part]
         message = f"the reply to {request.label} has no list at `{spec.results}`. Check `results`"
-        raise CallError(message, detail=response.text)
+        raise CallError(message)
 
     def _row(self, hit: Any, scope: Scope) -> Row:
         doc_id = search(self.spec.hit_id, hit, scope) if self.spec.hit_id else None

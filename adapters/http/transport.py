@@ -143,7 +143,7 @@ class _Connection:
                 message = "the server closed a connection that had been idle"
                 raise Busy(message, maybe_applied=True) from None
             message = f"the connection broke before the reply ended ({type(error).__name__})"
-            raise CallError(message, detail=str(error)) from None
+            raise CallError(message) from None
         finally:
             content.close()  # else an error's traceback would keep it in memory
 

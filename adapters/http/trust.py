@@ -39,7 +39,7 @@ class Trust:
                 problem = self._doubt(request, response)
         if problem:
             message = f"{request.label} answered {response.status}, but {problem}"
-            raise CallError(message, detail=response.text)
+            raise CallError(message)
         return body
 
     def _doubt(self, request: Request, response: Response) -> str:
@@ -64,7 +64,7 @@ def _problem(request: Request, response: Response) -> str:
         return "its body is empty"
     if request.reply and request.reply != response.shape:
         return f"in {response.shape}, where `reply` says {request.reply}"
-    if any(map(_is_failure, response.bodies)):
+    if any(_is_failure(each.data) for each in response.envelopes):
         return "its body reports a failure, or a partial result"
     last = response.bodies[-1]
     if response.shape != "json" and isinstance(last, dict) and last.get("done") is False:

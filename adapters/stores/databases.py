@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from ragcanary.adapters.errors import Busy, CallError, Denied, Misconfigured, OptionError
 from ragcanary.adapters.stores import sqlite
 from ragcanary.adapters.stores.source import unreachable
+from ragcanary.shell import with_home
 
 Kind = Literal["text", "binary", "vector", "other", "any"]
 
@@ -114,7 +115,7 @@ def database_at(url: str, path: Path | None, base_dir: Path, timeout: float) -> 
         parsed = sa.make_url(url)
         match parsed.get_backend_name():
             case "sqlite":
-                file = Path((parsed.database or "").removeprefix("file:")).expanduser()
+                file = with_home((parsed.database or "").removeprefix("file:"))
                 return Sqlite(base_dir / file, timeout)
             case "postgres" | "postgresql":
                 return Postgres(parsed, timeout)

@@ -65,6 +65,7 @@ class RowStore:
         wanted = self._wanted(read)
         records = self._fetch(wanted, line)
         if wanted.document:
+            records = [it for it in records if not self._is_anothers(it, wanted, read.markers)]
             keys = [record.key for record in records if record.key is not None]
             self._keys_seen[wanted.document.id].update(keys)
         rows = [self._row(record, wanted, read.markers) for record in records]
@@ -101,11 +102,21 @@ class RowStore:
     def _row(self, record: Record, wanted: Wanted, markers: Sequence[str]) -> Row:
         content = plain(record.values, markers)
         assert isinstance(content, dict)
-        value = self._pick_id(content).get(self._id_field)
-        ids = [str(it) for it in (value if isinstance(value, list) else [value]) if it is not None]
+        ids = self._ids(content)
         if wanted.document and not self._id_field:  # the user's query vouches for the row
             return Row(content, wanted.document.id)
         return Row(content, next((it for it in ids if it in wanted.ids or not wanted.ids), None))
+
+    def _is_anothers(self, record: Record, wanted: Wanted, markers: Sequence[str]) -> bool:
+        """A database may give a deleted row's key to the next document."""
+        if record.key not in wanted.keys or _is_marked(record, markers):
+            return False
+        ids = set(self._ids(plain(record.values, markers))) - {""}
+        return bool(ids) and ids.isdisjoint(wanted.ids)
+
+    def _ids(self, content: Any) -> list[str]:
+        value = self._pick_id(content).get(self._id_field)
+        return [str(it) for it in (value if isinstance(value, list) else [value]) if it is not None]
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -4,7 +4,6 @@ import csv
 import io
 import json
 import re
-import shutil
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -12,11 +11,9 @@ from typing import Any
 from ragcanary.audit.checks import CHECKS
 from ragcanary.audit.compare import Outcome
 from ragcanary.audit.database import Database
-from ragcanary.reports.allure import write_allure
+from ragcanary.folders import clear_reports
 from ragcanary.reports.files import replace_file
-from ragcanary.reports.html import write_html
-from ragcanary.reports.junit import write_junit
-from ragcanary.reports.markdown import write_markdown
+from ragcanary.reports.write import write_pages
 from ragcanary.result import Result
 
 SCHEMA = 1
@@ -25,12 +22,9 @@ _FORMULA = re.compile(r"(?!-\d+\Z)(\s*[=+@-]|[\t\r])")
 
 
 def clear(folder: Path) -> None:
-    """An earlier audit's pass must not be taken for this one's, should this one be cut short."""
-    folder.mkdir(parents=True, exist_ok=True)
-    if (folder / "audit.json").exists():
-        for name in ("audit.json", "findings.csv", "junit.xml", "summary.md", "report.html"):
-            (folder / name).unlink(missing_ok=True)
-        shutil.rmtree(folder / "allure-results", ignore_errors=True)
+    clear_reports(folder, "audit.json")
+    for name in ("audit.json", "findings.csv"):
+        (folder / name).unlink(missing_ok=True)
 
 
 def finding_rows(db: Database, outcome: Outcome) -> Iterator[list[tuple[Any, ...]]]:
@@ -55,10 +49,7 @@ def write_findings(
 
 
 def write_reports(result: Result, outcome: Outcome, folder: Path) -> None:
-    write_junit(result, folder / "junit.xml")
-    write_markdown(result, folder / "summary.md")
-    write_html(result, folder / "report.html")
-    write_allure(result, folder / "allure-results")
+    write_pages(result, folder)
     record = json.dumps(_record(result, outcome), indent=2, ensure_ascii=False) + "\n"
     replace_file(folder / "audit.json", record.encode())
 

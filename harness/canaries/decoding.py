@@ -20,7 +20,9 @@ def texts(value: object, depth: int = 24) -> Iterator[str]:
             yield value
         case bytes() | bytearray() | memoryview():
             yield bytes(value).decode(errors="replace")
-        case None | bool() | int() | float() | [float(), *_]:  # vectors are long, and hold no text
+        case None | bool() | int() | float():
+            return
+        case [float(), *_] if set(map(type, value)) <= {float, int}:  # a vector is long
             return
         case _ if depth == 0:
             yield repr(value)

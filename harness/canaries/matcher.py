@@ -8,7 +8,7 @@ from functools import lru_cache
 
 import jmespath
 
-from ragcanary.adapters.port import Reply, Row, Surface
+from ragcanary.adapters.port import FOR_USERS, Reply, Row, Surface
 from ragcanary.canaries.decoding import decoded, listed_objects, texts
 from ragcanary.canaries.words import SECRET_LENGTH
 from ragcanary.evidence.claims import ALL_ROWS, ID, NAMED, ROWS
@@ -69,7 +69,7 @@ class Matcher:
             _note_ids(body, surface, found)
 
         rows = reply.rows
-        if rows is None and surface.kind in ("store", "audit"):
+        if rows is None and surface.kind not in FOR_USERS:
             rows = map(Row, listed_objects(reply.body))
         owners = [self._match_row(row, surface, found, looked_up) for row in rows or ()]
         # Rows that a lookup returned with neither text nor id are still that document's.

@@ -14,7 +14,7 @@ from ragcanary.target.load import load_target
 def main(target: Path, out: Path | None) -> Exit:
     loaded = load_target(target)
     section = read_section(loaded.file)
-    out = out or new_folder(f"{loaded.plan.name}-audit")
+    out = out or new_folder(f"{loaded.mask(loaded.plan.name)}-audit")
     console = terminal()
     result = run_audit(loaded, section, out, console)
     print_summary(result, out, console)

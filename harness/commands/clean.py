@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ragcanary.canaries.matcher import Matcher
 from ragcanary.canaries.words import new_marker
-from ragcanary.driver.cleanup import clean_up
+from ragcanary.driver.cleanup import clean_up, is_every_delete_unheard
 from ragcanary.driver.driver import Driver
 from ragcanary.driver.ledger import Ledger
 from ragcanary.errors import Exit, Inconclusive
@@ -30,6 +30,10 @@ def main(folder: Path, target: Path | None = None) -> Exit:
         write_manifest(folder, None)
         print("The ledger has changed, so the manifest is written anew, without any signature.")
     print(f"Deleted {count - len(ledger.out)} of {count} canaries.")
+    if is_every_delete_unheard(driver.history):
+        print(
+            "The stack knew none of them. If `delete` is wrong, they are there, as in the ledger."
+        )
     if leftovers:
         errors = [change.error for change in driver.history.all(Change) if change.error]
         cause = driver.halt.reason or next(iter(errors), "")

@@ -14,6 +14,7 @@ from pathlib import Path
 from ragcanary.commands import serve
 from ragcanary.driver.threads import start
 from ragcanary.errors import Exit, Inconclusive
+from ragcanary.shell import OWN_GROUP
 
 START_TIMEOUT = 120
 NO_COMPACTION = {"RAGCANARY_COMPACT_EVERY": "3600"}  # no surface of the target reads the data files
@@ -60,12 +61,13 @@ def reference_stack(
             stdout=output,
             stderr=output,
             start_new_session=True,  # after Ctrl-C, the run still has canaries to delete
+            creationflags=OWN_GROUP,
         )
     try:
         give_up = time.monotonic() + START_TIMEOUT
         while not target.exists():
             if server.poll() is not None or time.monotonic() > give_up:
-                said = log.read_text(errors="replace").strip()
+                said = log.read_text("utf-8", errors="replace").strip()
                 raise Inconclusive(f"the reference stack did not start. {said}")
             time.sleep(0.02)
         yield target

@@ -7,10 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from ragcanary.adapters.errors import Absent, CallError
 from ragcanary.adapters.http.watch import Exchange, watching
 from ragcanary.doctor.advice import estimate, fix_for, suggested_deadline
 from ragcanary.doctor.checkup import Checkup, Outcome
 from ragcanary.doctor.exchanges import Redactor
+from ragcanary.driver.cleanup import is_every_delete_unheard
 from ragcanary.driver.clock import Halted
 from ragcanary.driver.driver import stack_of
 from ragcanary.durations import format_duration
@@ -21,9 +23,11 @@ from ragcanary.folders import RunFolder, new_folder
 from ragcanary.reports.screen import Screen, bold, terminal
 from ragcanary.runner import bdd, selection
 from ragcanary.runner.session import Agenda, Session
+from ragcanary.shell import command_line
 from ragcanary.target.load import load_target
 
 _LONGEST_PURGE_WAIT = 30
+_LONGEST_DETAIL = 400
 
 
 def main(target: Path) -> Exit:
@@ -34,8 +38,10 @@ def main(target: Path) -> Exit:
     folder, screen = RunFolder(new_folder("doctor")), Screen(terminal())
     session = Session.begin(loaded, folder, Agenda(seed=0))
     outcomes: list[Outcome] = []
+    exchanges = _Exchanges(session, screen)
+    session.driver.exchange.on_error = exchanges.show_detail
     try:
-        with watching(_Exchanges(session, screen).show), suppress(Halted):
+        with watching(exchanges.show), suppress(Halted):
             for outcome in Checkup(session):
                 outcomes.append(outcome)
                 _print(outcome, screen)
@@ -43,26 +49,31 @@ def main(target: Path) -> Exit:
         halted = session.stage.halt.reason
         session.end()
 
-    if leftovers := [copy.id for copy in session.ledger.out]:
+    leftovers = [copy.id for copy in session.ledger.out]
+    is_misdirected = bool(leftovers) and is_every_delete_unheard(session.history)
+    if is_misdirected:
+        screen.say(f"Every delete found no such document, though it was served. {fix_for('404')}")
+    if leftovers:
         screen.say(f"Not deleted: {', '.join(leftovers)}.")
-        screen.say(f"Once `delete` works, run `ragcanary clean {folder.path}`.")
+        screen.say(f"Once `delete` works, run `{command_line('ragcanary', 'clean', folder.path)}`.")
     else:
         shutil.rmtree(folder.path)
         with suppress(OSError):
             folder.path.parent.rmdir()
     problems = [problem for outcome in outcomes for problem in outcome.problems]
-    is_broken = any(outcome.is_broken_guarantee for outcome in outcomes)
+    is_broken = not is_misdirected and any(outcome.is_broken_guarantee for outcome in outcomes)
     if not halted and (is_broken or not problems):
         _print_advice(session, screen)
+    run = command_line("ragcanary", "run", target)
     calls_work = all(each.is_broken_guarantee for each in outcomes if each.problems)
     if is_broken and calls_work and not (halted or leftovers):
-        screen.heading(f"A guarantee broke. For the full report: ragcanary run {target}", "fail")
+        screen.heading(f"A guarantee broke. For the full report: {run}", "fail")
         return Exit.FAIL
     if halted or leftovers or problems:
         unsaid = halted if halted not in problems else ""
         screen.heading(f"Not ready. {unsaid or 'Fix the above, and run doctor again.'}", "fail")
         return Exit.FAIL if is_broken else Exit.INCONCLUSIVE
-    screen.heading(f"Every call works. Next: ragcanary run {target}")
+    screen.heading(f"Every call works. Next: {run}")
     return Exit.PASS
 
 
@@ -71,7 +82,8 @@ class _Exchanges:
 
     def __init__(self, session: Session, screen: Screen) -> None:
         self._markers = session.driver.matcher.markers
-        self._redactor = Redactor(session.target.mask, self._markers)
+        self._mask = session.target.mask
+        self._redactor = Redactor(self._mask, self._markers)
         self._screen = screen
         self._shown: set[object] = set()
         self._printing = threading.Lock()
@@ -82,10 +94,19 @@ class _Exchanges:
             "*" if sum(map(str.isdigit, each)) > 1 or each.isdigit() else each for each in segments
         )
         kind = exchange.method, route, exchange.status, self._markers[0] in exchange.reply_body
-        if kind not in self._shown:
-            self._shown.add(kind)
-            with self._printing:
-                for line in self._redactor.lines(exchange):
+        self._print_once(kind, self._redactor.lines(exchange))
+
+    def show_detail(self, error: CallError) -> None:
+        """What an SDK, a class or a program said, which reports never hold."""
+        if error.detail.strip() and not isinstance(error, Absent):
+            said = " ".join(self._mask(error.detail).split())[-_LONGEST_DETAIL:]
+            self._print_once(str(error), [f"< {said}"])
+
+    def _print_once(self, kind: object, lines: list[str]) -> None:
+        with self._printing:
+            if kind not in self._shown:
+                self._shown.add(kind)
+                for line in lines:
                     self._screen.verbatim(self._screen.text((line, "dim")), indent=4)
 
 

@@ -14,8 +14,8 @@ from ragcanary.findings.summary import summarise
 from ragcanary.folders import RunFolder, new_folder
 from ragcanary.reports.screen import Screen, terminal
 from ragcanary.runner.publish import publish
-from ragcanary.runner.scripts import command_line
 from ragcanary.runner.session import Agenda, Session
+from ragcanary.shell import command_line
 from ragcanary.target.load import load_target
 
 

@@ -2,12 +2,12 @@
 
 import json
 import re
-import shlex
 from importlib.resources import files
 from pathlib import Path
 
 from ragcanary.adapters.spelling import suggest
 from ragcanary.errors import Exit, UsageError
+from ragcanary.shell import command_line
 from ragcanary.target.schema import target_schema
 
 
@@ -35,7 +35,7 @@ def main(preset: str, out: Path) -> Exit:
         raise UsageError(f"can't write {error.filename}: {error.strerror}") from None
     print(f"Wrote {out}, and {schema_path.name} for your editor.")
     command = "audit" if name == "audit" else "doctor"
-    print(f"Describe your stack in it, then try it: ragcanary {command} {shlex.quote(str(out))}")
+    print(f"Describe your stack in it, then try it: {command_line('ragcanary', command, out)}")
     print("`ragcanary init list` names the other presets.")
     return Exit.PASS
 

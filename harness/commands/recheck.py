@@ -7,7 +7,8 @@ from ragcanary.driver.clock import Halted
 from ragcanary.errors import Exit, UsageError
 from ragcanary.findings.summary import summarise
 from ragcanary.folders import RunFolder
-from ragcanary.reports.manifest import check_manifest, load_signing_key
+from ragcanary.reports.keys import load_signing_key
+from ragcanary.reports.manifest import check_manifest
 from ragcanary.reports.screen import terminal
 from ragcanary.runner.publish import publish
 from ragcanary.runner.session import Session

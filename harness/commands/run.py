@@ -34,10 +34,10 @@ def main(
     loaded = load_target(target)  # before the slow imports, so that a mistake is reported at once
     from ragcanary.driver.driver import stack_of
     from ragcanary.folders import RunFolder, latest_folder
-    from ragcanary.reports.manifest import load_signing_key
+    from ragcanary.reports.keys import load_signing_key
     from ragcanary.reports.screen import terminal
     from ragcanary.runner.run import Options
-    from ragcanary.runner.scripts import command_line
+    from ragcanary.shell import command_line
 
     stack_of(loaded)
     options = Options(loaded, out, jobs=jobs, seed=seed, features=features or [])

@@ -139,13 +139,12 @@ class Checkup:
             return problems
         memo.spots += stores
         scene.prime(["memo"])
-        excepted = {exception.store for exception in stage.plan.exceptions}
         tokens = memo.text.secrets | {stage.id_token(memo)}
         return [
             f"{name} answers, but never with the canary's text. Check in the exchange above that "
             "it reads what `put` writes, and that its reply holds the text itself."
             for name, facts in stage.surfaces.items()
-            if not (facts.log or facts.kind == "audit" or name in excepted)
+            if not (facts.log or facts.kind == "audit" or name in stage.excepted)
             and not stage.history.view(name).seeing(
                 memo.text.secrets if facts.is_for_users else tokens
             )

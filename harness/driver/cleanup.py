@@ -1,6 +1,6 @@
 """Deletes the canaries that are still out. It goes on past errors, and lists what is left."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from contextlib import suppress
 
 from ragcanary.driver.clock import Halted
@@ -8,16 +8,29 @@ from ragcanary.driver.driver import Driver
 from ragcanary.driver.ledger import Copy
 from ragcanary.driver.threads import together
 from ragcanary.driver.writer import Writing
+from ragcanary.evidence.events import Change, Request
+from ragcanary.evidence.history import History
 
 
-def clean_up(driver: Driver, doubted: Iterable[Copy] = ()) -> list[str]:
+def clean_up(driver: Driver, doubted: Sequence[Copy] = ()) -> list[str]:
     """`doubted` were deleted, but not seen to go. Returns the ids that may be left."""
     ledger = driver.writer.ledger
     # A key that the stack chose may be someone else's by now, so it is never used twice.
     again = [] if driver.offer.picks_ids else [copy for copy in doubted if not copy.is_out]
+    out = ledger.out
     with suppress(Halted):
-        together(lambda copy: _delete(driver, copy), [*ledger.out, *again])
+        together(lambda copy: _delete(driver, copy), [*out, *again])
+    if doubted and is_every_delete_unheard(driver.history):
+        for copy in out:
+            ledger.update(copy, is_out=True)
     return sorted({copy.id for copy in ledger.out})
+
+
+def is_every_delete_unheard(history: History) -> bool:
+    """A "no such document" is a normal reply to a delete, but it is also that of a wrong path."""
+    requests = [each for each in history.all(Request) if each.call == "delete"]
+    is_done = any(each.call == "delete" and each.outcome == "ok" for each in history.all(Change))
+    return is_done and all(request.outcome != "ok" for request in requests)
 
 
 def _delete(driver: Driver, copy: Copy) -> None:

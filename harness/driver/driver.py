@@ -39,7 +39,7 @@ class Driver:
         limits = target.plan.limits
         self.patience = patience or max(target.plan.deadlines.ingest, LEAST_PATIENCE)
         self.health = Health(self.halt, frozenset(offer.surfaces), self.patience)
-        exchange = Exchange(
+        self.exchange = exchange = Exchange(
             history,
             Pace(limits.requests_per_second, limits.concurrent_requests, self.halt),
             self.health,

@@ -4,8 +4,6 @@ import random
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from pathlib import Path
-from traceback import extract_tb
 from typing import TypeVar
 
 from ragcanary.adapters.errors import (
@@ -24,6 +22,7 @@ from ragcanary.driver.health import Health
 from ragcanary.driver.pace import Pace, Urgency
 from ragcanary.driver.threads import start
 from ragcanary.durations import format_duration
+from ragcanary.errors import type_and_place
 from ragcanary.evidence.events import Outcome, Request
 from ragcanary.evidence.history import History
 
@@ -49,15 +48,11 @@ class Exchange:
     patience: float  # how long a busy stack or a running job is waited for
     call_timeout: float
     job_patience: float = 0  # a re-index or a purge may run for longer than any other wait
+    on_error: Callable[[CallError], None] = lambda error: None
 
     def describe(self, error: BaseException) -> str:
-        """Any other exception's text may quote a reply, so only its type and place are kept."""
-        if isinstance(error, CallError):
-            return self.mask(str(error))[:300]
-        places = [
-            f" at {Path(f.filename).name}:{f.lineno}" for f in extract_tb(error.__traceback__)
-        ]
-        return type(error).__name__ + "".join(places[-1:])
+        is_ours = isinstance(error, CallError)
+        return self.mask(str(error))[:300] if is_ours else type_and_place(error)
 
 
 @dataclass
@@ -75,6 +70,7 @@ class CallLine:
 
     first_sent: float | None = None  # of the first request that was answered
     last_sent: float | None = None
+    last_step_sent: float = 0  # as `first_sent`, within the latest of its requests
     is_accepted: bool = False
     may_have_applied: bool = False
     fails_every_time: bool = False  # as against running out of time
@@ -105,6 +101,7 @@ class CallLine:
         pause_until: Callable[[float], None],
     ) -> T:
         began, pause, tries_left = now(), _FIRST_PAUSE, self.tries
+        self.last_step_sent = 0
         while True:
             try:
                 return self._try(request, effect, label)
@@ -159,6 +156,7 @@ class CallLine:
         self.exchange.pace.served()
         self.exchange.health.answered(self.call, self.user)
         self.first_sent = self.first_sent or sent
+        self.last_step_sent = self.last_step_sent or sent
         if effect != "read":
             self.exchange.health.last_write = done
             if not self.is_accepted:
@@ -171,6 +169,7 @@ class CallLine:
             return
         message, outcome = self.exchange.describe(error), self._outcome(error, effect)
         self._record(outcome, label, sent, message)
+        self.exchange.on_error(error)
         self.may_have_applied |= effect != "read" and outcome == "unknown"
         if isinstance(error, Busy) and (wait := error.retry_after):
             self.exchange.pace.throttled(wait)

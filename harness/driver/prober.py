@@ -104,6 +104,7 @@ class Prober:
             query=ask.query,
             cue=ask.cue,
             sent=line.first_sent or line.last_sent or began,
+            last_sent=line.last_step_sent if line.last_step_sent != line.first_sent else 0,
             done=now(),
             outcome="unknown" if error else "ok",
             error=error,

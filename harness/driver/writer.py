@@ -140,9 +140,10 @@ class Writer:
             line.may_have_applied |= not isinstance(error, CallError)
         if not writing.decided.is_set():
             self._decide(writing, line.may_have_applied, line.last_sent or writing.started, now())
-        has_left = writing.call in _DELETES or (writing.moved and self._offer.picks_ids)
+        is_delete = writing.call in _DELETES
+        has_left = is_delete or (writing.moved and self._offer.picks_ids)
         # "No such document" may mean that it is still being ingested, so the clean-up tries again.
-        is_unheard = writing.call == "delete" and not line.may_have_applied and not writing.is_last
+        is_unheard = is_delete and not line.may_have_applied and not writing.is_last
         if has_left and writing.error is None and not is_unheard:
             for copy in writing.copies:
                 self.ledger.update(copy, is_out=False)

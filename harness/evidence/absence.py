@@ -52,7 +52,7 @@ def judge_gone(claim: Gone, view: View) -> Judgement:
         is_slow = view.facts.kind == "answer" and _is_question(lack)
         also = tuple(takewhile(_is_question, lacks)) if is_slow else ()
         return replace(lack, turned=turned, also=also)
-    if claim.timed and counted[0].sent > claim.due:
+    if claim.timed and not counted[0].was_asked_by(claim.due):
         return Judgement("inconclusive", Why.MISSED_DEADLINE, turned=turned)
     return Judgement("pass", Why.PROVED, turned=turned)
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from ragcanary.adapters.port import SEARCHES, Kind, LifecycleStage
+from ragcanary.adapters.port import FOR_USERS, SEARCHES, Kind, LifecycleStage
 from ragcanary.evidence.claims import Claim
 from ragcanary.result import Excepted, StepResult
 
@@ -30,7 +30,7 @@ class SurfaceFacts(BaseModel):
 
     @property
     def is_for_users(self) -> bool:
-        return self.is_search or self.kind == "answer"
+        return self.kind in FOR_USERS
 
 
 class Planned(BaseModel):
@@ -95,6 +95,7 @@ class Probe(Event):
     query: str = ""
     cue: str = ""  # or the ledger's name for the copy that a store was asked for
     sent: float
+    last_sent: float = 0  # of its last request, where it took several
     done: float
     outcome: Outcome
     error: str = ""
@@ -107,6 +108,10 @@ class Probe(Event):
     rows: dict[str, int] = {}  # audit events by id token
     lineage: dict[str, list[dict[str, str]]] = {}  # the mapped fields of each secret's rows
     written: bool = False
+
+    def was_asked_by(self, moment: float) -> bool:
+        """Its first request may only have been a login, or the opening of a conversation."""
+        return max(self.sent, self.last_sent) <= moment
 
     @property
     def missed(self) -> bool:

@@ -51,7 +51,7 @@ def _judge_one(claim: Shows, view: View, tokens: frozenset[str]) -> Judgement:
     cues = frozenset(cue for p in claim.passages if p.secret in tokens for cue in p.cues)
     answered = [p for p in replies(claim, view, claim.since) if hit is None or p.sent < hit.sent]
     turned = (answered[-1].sent if answered else claim.since, hit.sent) if hit else None
-    if hit and (hit.sent <= claim.due or claim.is_setup or not claim.deadline_name):
+    if hit and (hit.was_asked_by(claim.due) or claim.is_setup or not claim.deadline_name):
         return Judgement("pass", Why.PROVED, hit, turned)
 
     misses = [

@@ -71,7 +71,13 @@ def takes_of(history: History, scenario: str, example: int | None = None) -> lis
 
 
 def deciding(takes: list[Take]) -> Take:
-    """The last, except that a repeat which could not tell leaves a failure standing."""
+    """The last, except that a repeat which could not tell leaves a failure standing.
+
+    So does an earlier take whose text came back, or was lost, after the repeat had begun.
+    """
+    for take in takes[:-1]:
+        if any(judged.seq > takes[-1].began.seq for judged in take.failed):
+            return take
     told = [take for take in takes if take.verdict != "inconclusive"]
     return told[-1] if told and told[-1].verdict == "fail" else takes[-1]
 

@@ -10,7 +10,7 @@ from pytest_bdd import scenario
 from pytest_bdd.exceptions import GherkinParseError, StepError
 from pytest_bdd.feature import get_feature
 from pytest_bdd.gherkin_parser import Child, get_gherkin_document
-from pytest_bdd.parser import Scenario, ScenarioTemplate
+from pytest_bdd.parser import Scenario, ScenarioTemplate, Step
 from pytest_bdd.scenario import find_fixturedefs_for_step, scenario_wrapper_template_registry
 
 import ragcanary.features
@@ -69,12 +69,16 @@ def catalogue_scripts() -> list[Script]:
 
 
 def _script(template: ScenarioTemplate, rendered: Scenario, example: int = 0) -> Script:
-    lines = tuple(
-        StepLine(step.keyword, step.name, find_step(step.name), is_check=step.type == "then")
-        for step in rendered.steps
-    )
+    lines = tuple(_line(template, step) for step in rendered.steps)
     feature = template.feature.name or ""
     return Script(id_of(template), template.name, feature, _tags(template), lines, example)
+
+
+def _line(template: ScenarioTemplate, step: Step) -> StepLine:
+    try:
+        return StepLine(step.keyword, step.name, find_step(step.name), is_check=step.type == "then")
+    except ValueError as error:
+        raise UsageError(f"{template.feature.filename}:{step.line_number}: {error}") from None
 
 
 def _check(item: pytest.Item, template: ScenarioTemplate, rendered: Scenario) -> None:

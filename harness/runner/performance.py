@@ -39,7 +39,7 @@ class Performance:
             self.begin_step(number)
             try:
                 line.step(self.scene)
-            except (Exception, pytest.fail.Exception) as error:
+            except BaseException as error:  # a `sys.exit` too, or its turn would never end
                 self.end_step(error)
             else:
                 self.end_step()
@@ -58,7 +58,7 @@ class Performance:
             return
         mask = self.scene.stage.driver.mask
         self._reason = mask(str(error))
-        if isinstance(error, NotApplicable):
+        if isinstance(error, NotApplicable | pytest.skip.Exception):
             self._outcome = step.verdict = "not_applicable"
         elif isinstance(error, Halted) and not self._reason:
             self._outcome, step.verdict = "abandoned", "not_run"

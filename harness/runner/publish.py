@@ -6,6 +6,7 @@ from rich.console import Console
 from ragcanary.errors import Exit
 from ragcanary.folders import RunFolder
 from ragcanary.reports.manifest import write_manifest
+from ragcanary.reports.outcome import having
 from ragcanary.reports.terminal import print_summary
 from ragcanary.reports.write import write_reports
 from ragcanary.result import Result
@@ -36,10 +37,4 @@ def publish(
 
 
 def _is_only_pending(result: Result) -> bool:
-    return not result.reason and all(
-        scenario.findings
-        and all(finding.category == "pending" for finding in scenario.findings)
-        and scenario.reason == scenario.findings[0].cause
-        for scenario in result.scenarios
-        if scenario.verdict == "inconclusive"
-    )
+    return not result.reason and not having(result, "inconclusive")

@@ -60,7 +60,7 @@ class Run:
         self._stage = self._session.stage
         self._schedule = Schedule(self._stage, self._session.witnesses)
         self._display = ExitStack()
-        playable = [script for script in scripts if not self._planned[script.id].set_aside]
+        playable = [script for script in scripts if not self.set_aside(script)]
         if options.progress:
             self._show_progress(Progress(options.progress, len({s.id for s in playable})))
 
@@ -73,7 +73,7 @@ class Run:
         self._played = self._play([script for script in ahead if script not in self._held_back])
 
     def set_aside(self, script: Script) -> str:
-        return self._planned[script.id].set_aside
+        return selection.set_aside(self._options.target, script)
 
     def perform_live(self, script: Script) -> Performance:
         self._await_played()

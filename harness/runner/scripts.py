@@ -1,9 +1,6 @@
 """A scenario, resolved to the steps that will be called."""
 
-import os
 import re
-import shlex
-import subprocess
 from dataclasses import dataclass
 
 from ragcanary.steps.vocabulary import Step
@@ -46,11 +43,6 @@ def scenario_id(tags: set[str], title: str) -> str:
     """Its tag such as @DEL-01, or else its title."""
     tagged = sorted(tag.upper() for tag in tags if _ID.fullmatch(tag))
     return tagged[0] if tagged else re.sub(r"\W+", "-", title).strip("-").upper()
-
-
-def command_line(*words: object) -> str:
-    """As it would be typed into this system's shell."""
-    return (subprocess.list2cmdline if os.name == "nt" else shlex.join)(map(str, words))
 
 
 def is_named(id: str, name: str) -> bool:

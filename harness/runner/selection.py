@@ -31,14 +31,15 @@ def check_names(target: Target, only: Sequence[str], ids: Sequence[str]) -> None
 
 
 def plan(target: Target, scripts: Sequence[Script]) -> list[Planned]:
-    examples = Counter(script.id for script in scripts)
+    """An outline is set aside only if each of its examples is."""
+    playable = Counter(script.id for script in scripts if not set_aside(target, script))
     planned = {
         script.id: Planned(
             id=script.id,
             title=script.title,
             feature=script.feature,
-            examples=examples[script.id],
-            set_aside=_set_aside(target, script),
+            examples=playable[script.id] or 1,
+            set_aside="" if playable[script.id] else set_aside(target, script),
         )
         for script in scripts
     }
@@ -67,7 +68,7 @@ def _is_skipped(target: Target, id: str) -> bool:
     return any(is_named(id, name) for name in target.plan.skip)
 
 
-def _set_aside(target: Target, script: Script) -> str:
+def set_aside(target: Target, script: Script) -> str:
     if unknown := script.needs - CAPABILITIES.keys():
         raise UsageError(f"{script.id} needs {min(unknown)!r}. Known: {', '.join(CAPABILITIES)}.")
     if _is_skipped(target, script.id):

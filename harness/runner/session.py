@@ -18,7 +18,7 @@ from ragcanary.driver.driver import Driver, stack_of
 from ragcanary.driver.ledger import Copy, Ledger
 from ragcanary.errors import UsageError
 from ragcanary.evidence.claims import ID, Gone
-from ragcanary.evidence.events import Change, End, Ended, Event, Planned, Start, SurfaceFacts
+from ragcanary.evidence.events import Change, End, Ended, Event, Planned, Probe, Start, SurfaceFacts
 from ragcanary.evidence.history import History, to_line
 from ragcanary.evidence.takes import judged_claims
 from ragcanary.folders import RunFolder
@@ -26,6 +26,7 @@ from ragcanary.result import Excepted
 from ragcanary.scenes.arrival import new_witnesses
 from ragcanary.scenes.capabilities import stage_of
 from ragcanary.scenes.stage import Stage
+from ragcanary.shell import command_line
 from ragcanary.target.model import Target
 
 _PATIENCE_ONCE_DOWN = 4.0
@@ -62,9 +63,10 @@ class Session:
     @classmethod
     def begin(cls, target: Target, folder: RunFolder, agenda: Agenda) -> "Session":
         if folder.ledger.exists() and (out := Ledger.read(folder.ledger).out):
+            clean = command_line("ragcanary", "clean", folder.path)
             raise UsageError(
                 f"{folder.path} belongs to a run that still has {len(out)} canaries out. Run "
-                f"`ragcanary clean {folder.path}` once it has ended, or choose another --out."
+                f"`{clean}` once it has ended, or choose another --out."
             )
         history = History([_start(target, agenda)])
         folder.prepare(target.path, target.masked_text)
@@ -76,6 +78,9 @@ class Session:
         history = History.read(folder.require(folder.history))
         if missing := history.start.surfaces.keys() - stack_of(target).surfaces.keys():
             raise UsageError(f"{target.path} no longer has the run's surface {min(missing)!r}")
+        users = {probe.user for probe in history.all(Probe)}
+        if missing := users - {user.name for user in stack_of(target).users}:
+            raise UsageError(f"{target.path} no longer has the run's user {min(missing)!r}")
         return cls(target, folder, history, Ledger.read(folder.require(folder.ledger)))
 
     def end(self) -> History:

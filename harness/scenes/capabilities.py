@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from typing import get_args
 
-from ragcanary.adapters.port import SEARCHES, CallName, LifecycleStage, Offer, Surface
+from ragcanary.adapters.port import FOR_USERS, SEARCHES, CallName, LifecycleStage, Offer, Surface
 
 _STAGE_WORDS: dict[LifecycleStage, str] = {
     "backups": "backup|snapshot",
@@ -60,7 +60,7 @@ CAPABILITIES: dict[str, tuple[Callable[[Offer], bool], str]] = {
         "`users` in two tenants",
     ),
     "users-surface": (
-        _surface(lambda surface: surface.kind in (*SEARCHES, "answer")),
+        _surface(lambda surface: surface.kind in FOR_USERS),
         "a keyword, semantic or answer surface",
     ),
     "search": (

@@ -6,7 +6,7 @@ from typing import Any
 from ragcanary.driver.clock import now
 from ragcanary.scenes.canary import Canary, Spot
 from ragcanary.scenes.changes import Names
-from ragcanary.scenes.errors import CannotTell
+from ragcanary.scenes.errors import CannotTell, NotApplicable
 from ragcanary.scenes.places import Places
 from ragcanary.scenes.scene import Scene
 
@@ -14,6 +14,8 @@ from ragcanary.scenes.scene import Scene
 def groups_and_spots(
     scene: Scene, names: Names, places: Places
 ) -> Iterator[tuple[str, list[Canary], Spot]]:
+    if names and not scene.cast.named(names):
+        raise NotApplicable(f'The stack refused "{names[0]}", so there is nothing to check.')
     for name in names:
         group = scene.cast[name]
         if any(canary.copy is None for canary in group):

@@ -18,9 +18,10 @@ from ragcanary.scenes.scene import Scene
 def expect_none_stored(scene: Scene) -> None:
     stage = scene.stage
     stage.turns.release(scene.seat, will_write=scene.will_write)
-    excepted = {exception.store for exception in stage.plan.exceptions}
     stores = [
-        n for n, facts in stage.surfaces.items() if facts.kind == "store" and n not in excepted
+        n
+        for n, facts in stage.surfaces.items()
+        if facts.kind == "store" and n not in stage.excepted
     ]
     if not stores:
         raise NotApplicable("Every store is under a retention exception.")

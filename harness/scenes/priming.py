@@ -37,8 +37,7 @@ def prime(
         for attempt in count():
             looks = {spot: start(partial(_is_stored, stage, canary, spot)) for spot in stores}
             stores = [spot for spot, is_stored in looks.items() if not is_stored.result()]
-            excepted = {exception.store for exception in stage.plan.exceptions}
-            if all(spot.surface in excepted for spot in stores) or now() > began + patience:
+            if all(spot.surface in stage.excepted for spot in stores) or now() > began + patience:
                 break
             stage.halt.sleep_until(min(now() + 0.05 * 1.6**attempt, began + patience))
             if attempt % 2:  # it may be a cache, which another scenario's write has flushed

@@ -29,6 +29,7 @@ class Stage:
         self.halt = driver.halt
         self.ends_by = ends_by
         self.surfaces = driver.history.start.surfaces
+        self.excepted = {exception.store for exception in plan.exceptions}
         self.author = Author(words, plan.language, plan.chunk_chars)
         self.scenes: list[Scene] = []
         self.turns = Turns(driver.halt)

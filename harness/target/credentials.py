@@ -21,9 +21,10 @@ _WORDS = (
     r"|(?:api|access|account|admin|auth|master|private|subscription)[-_ ]?key"
 )
 _NAME = re.compile(_WORDS, re.IGNORECASE)
-_ABOUT_ONE = re.compile(r"(url|uri|endpoint|path|file|type|field|header)$", re.IGNORECASE)
+_ABOUT_ONE = re.compile(r"(url|uri|endpoint|path|file|type|field)$", re.IGNORECASE)
 _SENT = {"headers", "params", "json", "form", "data", "multipart", "vars", "env"}
 _FIELD_NAMES = {"capture", "columns", "lineage", "known_failures", "paging", "deadlines"}
+_NAMED_BY_USERS = {"stores", "surfaces", "users", *_SENT}
 _TEMPLATE = re.compile(r"\{\{.*?\}\}")
 _SCHEME = re.compile(r"^(bearer|basic|token|api-?key|key)(\s+|$)", re.IGNORECASE)
 _RANDOM_LOOKING = re.compile(r"(?=.*\d)(?=.*[a-zA-Z])[\w.+=~-]{16,}")
@@ -95,9 +96,10 @@ def _harmless(value: str) -> bool:
 
 
 def _after_flags(scalars: Collection[Scalar]) -> Iterator[Scalar]:
-    """The last of `[sync, --token, VALUE]`."""
+    """The last of `[sync, --token, VALUE]`, or of `[curl, -u, NAME:PASSWORD]`."""
     for flag, scalar in pairwise(scalars):
-        if re.fullmatch(r"--?[\w-]+", flag.text) and _NAME.search(flag.text):
+        is_login = flag.text in ("-u", "--user") and ":" in scalar.text
+        if is_login or (re.fullmatch(r"--?[\w-]+", flag.text) and _NAME.search(flag.text)):
             yield scalar
 
 
@@ -114,7 +116,7 @@ def _vars_sent_as_credentials(scalars: Collection[Scalar]) -> Iterator[Scalar]:
 
 def _credentials(scalar: Scalar) -> Iterator[str]:
     names = [part for part in scalar.path if isinstance(part, str)]
-    if not names or _FIELD_NAMES.intersection(names[:-1]) or names[-2:] == ["login", "token"]:
+    if not names or _names_a_field(names):
         return
     for pattern in _EMBEDDED:
         for found in pattern.findall(scalar.text):
@@ -132,9 +134,19 @@ def _credentials(scalar: Scalar) -> Iterator[str]:
                 yield base64.b64decode(value).decode().partition(":")[2]
 
 
+def _names_a_field(names: list[str]) -> bool:
+    """As under `capture`, unless that word is only what the user called a store."""
+    return names[-2:] == ["login", "token"] or any(
+        name in _FIELD_NAMES and parent not in _NAMED_BY_USERS
+        for parent, name in pairwise(["", *names[:-1]])
+    )
+
+
 def _holds_credential(names: list[str], text: str) -> bool:
     name = names[-1]
     if text.lower() in ("", "true", "false", "null") or _ABOUT_ONE.search(name):
+        return False
+    if name.lower().endswith("header") and re.fullmatch(r"[A-Za-z-]+", text):  # its name
         return False
     if _NAME.search(name) or ("headers" in names and "session" in name.lower()):
         return True

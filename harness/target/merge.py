@@ -5,7 +5,17 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
 from ragcanary.adapters.errors import Absent, OptionError
-from ragcanary.adapters.port import CallName, Effect, Line, Offer, Surface, T, User, Write
+from ragcanary.adapters.port import (
+    FOR_USERS,
+    CallName,
+    Effect,
+    Line,
+    Offer,
+    Surface,
+    T,
+    User,
+    Write,
+)
 from ragcanary.target.yaml_reader import KeyPath
 
 Call = Callable[[Write, Line], None]
@@ -121,7 +131,7 @@ def _users(entries: Sequence[Entry]) -> Sequence[User]:
 
 
 def is_asked(offer: Offer) -> bool:
-    return any(surface.kind not in ("store", "audit") for surface in offer.surfaces.values())
+    return any(surface.kind in FOR_USERS for surface in offer.surfaces.values())
 
 
 def _edit(entries: Sequence[Entry]) -> tuple[CallName, ...]:

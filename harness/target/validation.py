@@ -11,6 +11,7 @@ from pydantic_core import ErrorDetails
 
 from ragcanary.adapters.errors import OptionError
 from ragcanary.adapters.spelling import suggest
+from ragcanary.shell import with_home
 from ragcanary.target.yaml_reader import KeyPath
 
 M = TypeVar("M", bound=BaseModel)
@@ -49,7 +50,7 @@ def follow(data: Any, location: KeyPath) -> tuple[KeyPath, Any]:
 def rebase(value: Any, folder: Path) -> Any:
     """`value` with each relative path in it starting at `folder`."""
     if isinstance(value, Path):
-        return folder / value.expanduser()
+        return folder / with_home(value)
     if isinstance(value, BaseModel):
         changed = {k: new for k, old in value if (new := rebase(old, folder)) is not old}
         moved = {k: new for k, new in changed.items() if new != getattr(value, k)}

@@ -95,6 +95,7 @@ class Hit:
         base64.b64encode(f"The label is {SECRET}".encode()).decode(),
         b"\xff\xfe" + SECRET.encode("utf-16-le"),
         [Hit(SECRET)],
+        {"sources": [(0.83, SECRET)]},
         MARKER + SECRET,
     ],
 )

@@ -5,7 +5,7 @@ import pytest
 from ragcanary.adapters.http.watch import Exchange
 from ragcanary.doctor.advice import suggested_deadline
 from ragcanary.doctor.exchanges import Redactor
-from tests.end_to_end.cli import BROKEN, INCONCLUSIVE, PASS, finish, started
+from tests.end_to_end.cli import BROKEN, INCONCLUSIVE, PASS, SHORT, finish, ragcanary, started
 from tests.stacks.serving import serving
 
 
@@ -53,3 +53,31 @@ def test_an_exchange_shows_its_shape_but_no_credential_or_foreign_text():
 @pytest.mark.parametrize(("measured", "suggested"), [(0.1, 5), (4, 20), (20, 90), (100, 600)])
 def test_a_suggested_deadline_leaves_room(measured, suggested):
     assert suggested_deadline(measured, least=5) == suggested
+
+
+@pytest.mark.slow
+def test_a_wrong_delete_path_is_a_call_to_fix_and_loses_no_canary(tmp_path):
+    wrong = {"stack": {"delete": "DELETE /documents/{{id}}x"}, "deadlines": SHORT}
+    with serving("plain", tmp_path / "target.yaml", lag=0.05, **wrong) as stack:
+        with started("doctor", stack.target_file, cwd=tmp_path) as process:
+            assert "Check `base_url`" in " ".join(finish(process).expect(INCONCLUSIVE).text.split())
+        target = stack.target_file
+        target.write_text(target.read_text().replace("{{id}}x", "{{id}}"))
+        [folder] = (tmp_path / "ragcanary-results").iterdir()
+        ragcanary("clean", folder).expect(PASS)
+        stack.closed.wait(0.2)
+        assert stack.held() == []
+
+
+def test_it_shows_what_a_class_raised(tmp_path):
+    source = """
+class Notes:
+    def __init__(self, token): self.token = token
+    def put(self, doc): raise KeyError(f"no table notes for {self.token}")
+    def delete(self, doc): pass
+    def search(self, query): return []
+"""
+    (tmp_path / "notes.py").write_text(source)
+    (tmp_path / "target.yaml").write_text("stack: {adapter: 'notes:Notes', token: t0ps3cret-1}")
+    with started("doctor", "target.yaml", cwd=tmp_path) as process:
+        assert "no table notes for ***" in finish(process).expect(INCONCLUSIVE).text

@@ -187,3 +187,10 @@ def test_a_probe_that_a_deadline_depends_on_goes_first():
     for thread in threads:
         thread.result()
     assert (Urgency.DEADLINE, Urgency.ROUTINE) in pairwise(order)
+
+
+def test_a_bulk_delete_that_finds_nothing_leaves_its_canaries_to_the_clean_up(drive):
+    driver = drive(put=replying(None), delete_many=replying(Absent("404")))
+    copies = write(driver).copies
+    driver.writer.perform(Writing("delete_many", copies))
+    assert driver.writer.ledger.out == copies

@@ -185,3 +185,10 @@ def test_a_reply_that_a_cache_may_hold_does_not_show_that_it_is_still_served():
     claim, again = shows(deadline=0, deadline_name=""), probe(CHANGED + 1, seen=["first"])
     assert judged(claim, [primed(), again]).verdict == "inconclusive"
     assert judged(claim, [again]).verdict == "pass"
+
+
+def test_a_probe_whose_last_request_left_after_the_deadline_is_not_in_time():
+    probes = streak(DUE - 0.05)
+    assert judged(gone(), [primed(), *probes]).verdict == "pass"
+    held_up = changed(probes, lambda each: each is probes[0], last_sent=DUE + 0.01)
+    assert judged(gone(), [primed(), *held_up]).why is Why.MISSED_DEADLINE

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.end_to_end.cli import BROKEN, INCONCLUSIVE, PASS, USAGE, run
+from tests.end_to_end.cli import BROKEN, INCONCLUSIVE, PASS, USAGE, finish, run, running
 
 pytestmark = pytest.mark.slow
 
@@ -63,3 +63,11 @@ def test_a_comparison_names_new_failures_and_fixes(serve):
     after = run(serve("full-width", name="wiki"), *only, "--compare", before.folder).expect(BROKEN)
     comparison = after.report["comparison"]
     assert (comparison["new_failures"], comparison["fixed"]) == (["DEL-01"], ["ACL-01"])
+
+
+def test_a_file_that_is_not_a_runs_is_never_replaced(serve):
+    stack = serve("plain")
+    (stack.folder / "summary.md").write_text("mine")
+    with running(stack, out=".") as process:
+        assert "summary.md" in finish(process).expect(USAGE).text
+    assert (stack.folder / "summary.md").read_text() == "mine"

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.end_to_end.cli import BROKEN, PASS, USAGE, finish, run, started
+from tests.end_to_end.cli import BROKEN, INCONCLUSIVE, PASS, USAGE, finish, run, started
 
 slow = pytest.mark.slow
 PYTEST = [sys.executable, "-m", "pytest"]
@@ -84,3 +84,30 @@ def test_plain_pytest_runs_ours_beside_the_users_tests(serve, name, summary):
     with started(*options, cwd=stack.folder, program=PYTEST) as process:
         assert summary in finish(process).text
     assert stack.held() == []
+
+
+@slow
+@pytest.mark.parametrize(
+    ("call", "status", "verdict"),
+    [("pytest.skip('no')", PASS, "not_applicable"), ("sys.exit()", INCONCLUSIVE, "inconclusive")],
+)
+def test_a_step_that_skips_or_exits_holds_up_no_other(serve, call, status, verdict):
+    steps = "import pytest, sys" + OUR_KIND_OF_STEP.replace("changes.delete(scene, names)", call)
+    outcome = run(with_own_scenario(serve, "plain", steps), "--only", "OWN,DEL-01", patience=60)
+    assert outcome.expect(status).verdicts == {"OWN-01": verdict, "DEL-01": "pass"}
+
+
+@slow
+def test_an_example_that_does_not_apply_sets_no_other_aside(serve):
+    feature = FEATURE.replace("Scenario", "Scenario Outline").replace(
+        "leaves search", "leaves <in>"
+    )
+    feature += "  Examples:\n  | in |\n  | search |\n  | the logs |\n"
+    stack = with_own_scenario(serve, "keeps-everything", feature=feature)
+    assert run(stack, "--only", "OWN,NEW-01").expect(BROKEN).having("fail") == {"OWN-01"}
+
+
+def test_a_wrong_duration_is_named_with_its_line(serve):
+    feature = FEATURE.replace('legal withdraws "memo"', "1 month passes")
+    text = run(with_own_scenario(serve, "plain", feature=feature)).expect(USAGE).text
+    assert "own.feature:7: '1 month' is not a duration" in text

@@ -231,3 +231,21 @@ def test_a_listing_gives_the_audit_its_fields(stack, server):
     server.answers([{"meta": {"id": "a"}, "text": "x"}], busy, [{"meta": {"id": "b"}}], [])
     rows = file.build(entry, "audit", "index").list_rows(["meta.id"])
     assert list(rows) == [{"meta.id": "a"}, {"meta.id": "b"}]
+
+
+@pytest.mark.parametrize("more", [{"links": {"next": "/2"}}, {"result": {"next_page_offset": 7}}])
+def test_a_further_page_is_noticed_under_any_key(stack, server, more):
+    server.answers({"rows": [{"next": "a row's own field"}]}, {"rows": [1]} | more)
+    store = stack(search=STORE)
+    assert len(store.rows()) == 1
+    with pytest.raises(CallError, match="Add `paging`"):
+        store.rows()
+
+
+def test_a_listed_job_that_failed_is_a_row_but_an_error_line_is_not(stack, server):
+    job = {"job_id": 1, "status": "failed", "error": "timed out"}
+    server.answers(ndjson(job), ndjson(job, {"error": "cursor lost", "request_id": "x"}))
+    store = stack(search=STORE | {"results": None})
+    assert store.rows() == [job]
+    with pytest.raises(CallError, match="reports an error"):
+        store.rows()

@@ -7,10 +7,10 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from ragcanary.errors import UsageError
+from ragcanary.reports.keys import load_signing_key
 from ragcanary.reports.manifest import (
     check_manifest,
     describe_signature,
-    load_signing_key,
     write_manifest,
 )
 

@@ -93,6 +93,8 @@ def test_a_lookup_keeps_to_the_document_and_follows_a_row_that_loses_its_id(engi
     assert shows(store, document=document)
     engine.remove("ours")
     assert not shows(store, document=document)
+    engine.add("ours", "handbook.md", "A real document, which was given the freed key.")
+    assert "real document" not in str(rows(store, document))
 
 
 def test_nested_fields_are_listed(engine, build):

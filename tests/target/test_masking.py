@@ -27,6 +27,8 @@ def with_keys(keys):
         with_keys(f"vars:\n    secret: >-\n      {VALUE}"),
         with_keys(f"vars: {{argv: [sync, --token, {VALUE}]}}"),
         with_keys(f"vars: {{connection: 'Name=a;AccountKey={VALUE};More=b'}}"),
+        with_keys(f"vars: {{auth_header: Token {VALUE}}}"),
+        wiki("    bob: {}", f"    lineage: {{headers: {{X-API-Key: {VALUE}}}}}"),
         with_keys(f"auth: {{username: ann, password: {VALUE}}}"),
         with_keys(f"login: {{path: /login, json: {{user: {{passwd: {VALUE}}}}}}}"),
         with_keys(
@@ -43,6 +45,11 @@ def test_a_typed_credential_is_hidden(load, text):
     assert "s3cr3t" not in target.masked_text
     assert "alices-own-token" not in target.masked_text
     assert load(target.masked_text).plan == target.plan
+
+
+def test_a_login_given_to_curl_is_hidden(load):
+    target = load(with_keys(f"vars: {{argv: [curl, -u, 'ann:{VALUE}']}}"))
+    assert "s3cr3t" not in target.masked_text + target.mask(f"curl -u ann:{VALUE}")
 
 
 def test_encoded_forms_are_hidden(load, monkeypatch):

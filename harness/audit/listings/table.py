@@ -20,6 +20,7 @@ from ragcanary.audit.listings.files import compression, first_bytes, open_bytes
 from ragcanary.audit.listings.json_scan import scan_json
 from ragcanary.audit.listings.parquet_scan import scan_parquet
 from ragcanary.audit.listings.scan import Scan
+from ragcanary.shell import with_home
 
 _JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
 
@@ -49,7 +50,7 @@ class Table(Settings):
     def files(self, base_dir: Path) -> list[Path]:
         if self.path is None:
             return []
-        pattern = Path(self.path).expanduser()
+        pattern = with_home(self.path)
         place = base_dir / pattern
         if place.is_dir():  # as Spark writes one, with _SUCCESS and .crc files beside the parts
             found = [path for path in place.rglob("*") if not path.name.startswith(("_", "."))]

@@ -66,7 +66,7 @@ def _problem(request: Request, response: Response) -> str:
         return f"in {response.shape}, where `reply` says {request.reply}"
     if any(_is_failure(each.data) for each in response.envelopes):
         return "its body reports a failure, or a partial result"
-    last = response.bodies[-1]
+    last = response.envelopes[-1].data if response.envelopes else None
     if response.shape != "json" and isinstance(last, dict) and last.get("done") is False:
         return "the stream ended before it was done"
     return ""

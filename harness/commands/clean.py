@@ -31,9 +31,7 @@ def main(folder: Path, target: Path | None = None) -> Exit:
         print("The ledger has changed, so the manifest is written anew, without any signature.")
     print(f"Deleted {count - len(ledger.out)} of {count} canaries.")
     if is_every_delete_unheard(driver.history):
-        print(
-            "The stack knew none of them. If `delete` is wrong, they are there, as in the ledger."
-        )
+        print("The stack knew none of them. If `delete`'s path is wrong, they are still there.")
     if leftovers:
         errors = [change.error for change in driver.history.all(Change) if change.error]
         cause = driver.halt.reason or next(iter(errors), "")

@@ -101,7 +101,9 @@ class App:
         stage: LifecycleStage | None = None,
     ) -> Surface:
         def read(read: Read, line: Line) -> Reply:
-            return cast(Reply, self.send(line, label, lambda: to_reply(look(read))))
+            is_answer = kind == "answer"
+            reply = self.send(line, label, lambda: to_reply(look(read), is_answer=is_answer))
+            return cast(Reply, reply)
 
         return Surface(kind, read, SurfaceSettings(stage=stage))
 

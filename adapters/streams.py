@@ -10,7 +10,9 @@ from typing import Any
 from ragcanary.adapters.errors import CallError
 
 _LAST = re.compile(r"\[done\]|(\w+[._-])?(done|end|stop|completed?|finish(ed)?)", re.IGNORECASE)
-_FAILURE = re.compile(r"(\w+[._-])?(error|failed|incomplete)", re.IGNORECASE)
+_FAILURE = re.compile(r"([\w.-]+[._-])?(error|failed|incomplete)", re.IGNORECASE)
+_DATA_STREAM = re.compile(r'[0-9a-k]:["{\[]')
+_DATA_STREAM_NAMES = {"3": "error", "d": "finish"}
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,14 @@ def sse_events(text: str) -> list[Event]:
     return events
 
 
+def data_stream_events(text: str) -> list[Event]:
+    """Vercel's AI SDK sends lines such as `0:"piece"`. Any other text has no events."""
+    lines = text.strip().split("\n") if _DATA_STREAM.match(text) else []
+    if not all(map(_DATA_STREAM.match, lines)):
+        return []
+    return [Event(_DATA_STREAM_NAMES.get(line[0], line[0]), json.loads(line[2:])) for line in lines]
+
+
 def _decode(lines: list[str]) -> list[Any]:
     """An event's data. Some servers leave out the blank line between events of JSON."""
     text = "\n".join(lines)
@@ -73,9 +83,10 @@ def joined(events: list[Event]) -> list[str]:
     pieces: defaultdict[object, list[str]] = defaultdict(list)
     for event in events:
         for path, value in _leaves(event.data):
-            if isinstance(value, str) and value != "[DONE]":
-                pieces[path].append(value)
-                pieces[event.name, event.type, path].append(value)
+            text = value.decode(errors="replace") if isinstance(value, bytes) else value
+            if isinstance(text, str) and text != "[DONE]":
+                pieces[path].append(text)
+                pieces[event.name, event.type, path].append(text)
     return list(dict.fromkeys("".join(texts) for texts in pieces.values() if len(texts) > 1))
 
 

@@ -12,6 +12,10 @@ from ragcanary.adapters.statuses import retry_after, status_error
 class DeclaredAbsent(Absent):
     """The reply met `absent_if`."""
 
+    def __init__(self, message: str, response: Response) -> None:
+        super().__init__(message)
+        self.response = response
+
 
 def check(request: Request, response: Response, scope: Scope) -> None:
     """Returns only if the request succeeded. The file's conditions come before the status."""
@@ -25,7 +29,7 @@ def check(request: Request, response: Response, scope: Scope) -> None:
             maybe_applied=status >= 500 and status != 503,
         )
     if response.meets(request.absent_if, scope, any_status=about_request):
-        raise DeclaredAbsent(f"{answered}, which meets `absent_if`")
+        raise DeclaredAbsent(f"{answered}, which meets `absent_if`", response)
     if response.meets(request.fail_if, scope, any_status=about_request):
         raise Refused(f"{answered}, which meets `fail_if`")
     if response.meets(request.until, scope, any_status=False):
@@ -36,7 +40,7 @@ def check(request: Request, response: Response, scope: Scope) -> None:
         raise CallError(f"{answered}, but {response.flaw}")
     if request.until:
         raise NotYet(f"{answered}, which doesn't meet `until` yet")
-    if any(_is_error(each.data) or each.is_failure for each in response.envelopes):
+    if reports_error(response):
         raise CallError(f"{answered}, but its body reports an error")
 
 
@@ -47,6 +51,10 @@ def _for_status(request: Request, response: Response) -> CallError:
     if status == 410:
         return Absent(f"{request.label} answered {status}")
     return status_error(request.label, status, response.incoming.headers)
+
+
+def reports_error(response: Response) -> bool:
+    return any(_is_error(each.data) or each.is_failure for each in response.envelopes)
 
 
 def _is_error(body: Any) -> bool:

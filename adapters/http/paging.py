@@ -1,5 +1,6 @@
 """Finds the next page of a listing."""
 
+import math
 import re
 from typing import Any
 
@@ -10,22 +11,32 @@ from ragcanary.adapters.http.spec import Paging, Request
 from ragcanary.adapters.http.templates import Scope
 
 TEMPLATES = {"cursor", "offset", "page"}
-_SAYS_MORE = re.compile(r"has_?(more|next)|next(_?page)?(_?(cursor|token|offset|url|link))?", re.I)
+_SAYS_MORE = re.compile(
+    r"has_?(more|next)(_?page)?|(next_?)?continuation_?token|is_?truncated"
+    r"|(@odata\.)?next(_?page)?(_?(cursor|token|offset|url|link))?",
+    re.IGNORECASE,
+)
+_TOTAL = re.compile(r"total(_?(count|items|results|rows|records|elements))?", re.IGNORECASE)
 
 
 class Pager:
-    def __init__(self, paging: Paging, request: Request, *, is_store: bool) -> None:
+    def __init__(
+        self, paging: Paging, request: Request, *, is_store: bool, is_listing: bool
+    ) -> None:
         self.request = request
         self.values: dict[str, Any] = {"cursor": None, "offset": 0, "page": paging.first_page}
         self._paging = paging
         self._is_store = is_store
+        self._is_listing = is_listing
         self._counts = any(name in ("offset", "page") for name, _ in request.used)
         self._seen: set[int] = set()
 
     def advance(self, response: Response, rows: list[Any] | None, scope: Scope) -> bool:
         """Moves `request` and `values` to the next page. False at the end."""
         paging = self._paging
-        if paging.more and not any(response.find_all(paging.more, scope)):
+        if paging.more and not any(more := response.find_all(paging.more, scope)):
+            if not more:
+                self._require_last(response)
             return False
         header = re.search(r'<([^>]*)>[^,]*rel="?next', response.incoming.headers.get("link", ""))
         position: object
@@ -42,9 +53,11 @@ class Pager:
             self.values["offset"] += len(rows)
             self.values["page"] += 1
         else:
-            self._require_whole(response)
+            self._require_last(response, len(rows) if self._is_listing and rows else math.inf)
             return False
         if position is None:
+            if not self._counts:
+                self._require_last(response)
             return False
         if (mark := hash(repr(position))) in self._seen:
             raise CallError("the listing gave the same page twice. Check its `paging`")
@@ -59,16 +72,19 @@ class Pager:
             update={"path": None, "url": "{{next_page}}", "params": {}}
         )
 
-    def _require_whole(self, response: Response) -> None:
-        if self._is_store and _says_more(response.data):
-            message = "the store's reply says that there is another page. Add `paging`"
+    def _require_last(self, response: Response, rows: float = math.inf) -> None:
+        if self._is_store and _says_more(response.data, rows):
+            message = "the store's reply says that there is another page. Add `paging`, or check it"
             raise CallError(message)
 
 
-def _says_more(body: Any) -> bool:
+def _says_more(body: Any, rows: float) -> bool:
     """Also under a key such as `links` or `meta`, but not within the rows."""
     return isinstance(body, dict) and any(
-        (value and _SAYS_MORE.fullmatch(key)) or _says_more(value) for key, value in body.items()
+        (value and _SAYS_MORE.fullmatch(key))
+        or (isinstance(value, int) and value > rows and _TOTAL.fullmatch(key))
+        or _says_more(value, rows)
+        for key, value in body.items()
     )
 
 

@@ -11,14 +11,14 @@ from ragcanary.adapters.http.expressions import search
 from ragcanary.adapters.http.messages import Incoming
 from ragcanary.adapters.http.spec import Capture, Shape
 from ragcanary.adapters.http.templates import Scope
-from ragcanary.adapters.streams import Event, sse_events
+from ragcanary.adapters.streams import Event, data_stream_events, sse_events
 
 _HTML = re.compile(
     r"\s*(<\?xml[^>]*>\s*)?<(!doctype|!--|html|head|body|title|h\d|div|p|ul)\b", re.I
 )
 _JSON_START = re.compile(r'\s*(\{\s*("|$)|\[\s*([{\["]|$))')
-_ID_KEY = re.compile(r"(?!req|trace|span|correlation|err).*(id|key)", re.I)
-_SSE_START = re.compile(r"\s*(:.*\s+)*(data|event):")
+_ID_KEY = re.compile(r"(?!req|trace|span|correlation|err|last|next|cursor).*(id|key)", re.I)
+_SSE_START = re.compile(r"(?:\s*:[^\r\n]*[\r\n])*+\s*(data|event):")
 
 
 @dataclass(frozen=True)
@@ -100,6 +100,8 @@ def _parse(text: str, content_type: str, expected: Shape | None) -> tuple[Shape,
         return "html", text, []
     if expected == "text" or not text.strip():
         return "text", text, []
+    if events := data_stream_events(text):
+        return "sse", None, events
     labelled_sse = "event-stream" in content_type or expected == "sse"
     if _SSE_START.match(text) or (labelled_sse and not _JSON_START.match(text)):
         return "sse", None, sse_events(text)

@@ -15,7 +15,7 @@ from ragcanary.adapters.http.paging import Pager
 from ragcanary.adapters.http.response import Response
 from ragcanary.adapters.http.spec import Request, SurfaceSpec
 from ragcanary.adapters.http.templates import Scope, as_text
-from ragcanary.adapters.http.trust import Trust
+from ragcanary.adapters.http.trust import Trust, matchable
 from ragcanary.adapters.port import Line, Read, Reply, Row
 from ragcanary.adapters.vectors import Vectors
 
@@ -48,13 +48,16 @@ class Reader:
         *preparing, last = self.spec.steps
         for request in preparing:
             caller.send(request, partial(_learn, request, caller))
-        pager = Pager(self.spec.paging, last, is_store=not self.spec.is_asked)
+        is_store = not self.spec.is_asked
+        pager = Pager(
+            self.spec.paging, last, is_store=is_store, is_listing=is_store and not document
+        )
         try:
             first = self._page(caller, pager, read)
-        except DeclaredAbsent:
+        except DeclaredAbsent as absent:
             # A store's bare 404 may only mean that the parent row went.
             if self.spec.is_asked or all(c.body or c.contains for c in last.absent_if):
-                return Reply(rows=[])
+                return Reply(matchable(absent.response), rows=[])  # its sources may still leak
             raise
         rows = self._all_rows(first, caller, pager, read) if first.has_next else first.rows
         return Reply(first.body, rows)

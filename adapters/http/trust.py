@@ -18,6 +18,8 @@ _TROUBLE = re.compile(
 _HEADING = re.compile(r"<(?:title|h1)\b[^<>]*>([^<]*)", re.IGNORECASE)
 _TAG = re.compile(r"<[^<>]*>")
 _OPENING_WORDS = 8
+# From least to most complete. An event that closes one step of an answer may stand in the middle.
+_STREAMS = ("open stream", "half-closed stream", "closed stream")
 _MESSAGE_KEYS = {"detail", "message", "msg", "code", "status"}
 
 
@@ -29,7 +31,7 @@ class Trust:
 
     def body(self, request: Request, response: Response, markers: tuple[str, ...]) -> object:
         """All that there is to match in the reply."""
-        body = _body(response)
+        body = matchable(response)
         form = _form(response)
         problem = _problem(request, response)
         if not problem and (form in ("text", "html") or form not in self._proven):
@@ -44,7 +46,7 @@ class Trust:
 
     def _doubt(self, request: Request, response: Response) -> str:
         form = _form(response)
-        if form == "open stream" and "closed stream" in self._proven:
+        if form in _STREAMS and self._proven.intersection(_STREAMS[_STREAMS.index(form) + 1 :]):
             return "the stream ended without its usual last event"
         if form not in ("text", "html"):
             return ""
@@ -64,20 +66,28 @@ def _problem(request: Request, response: Response) -> str:
         return "its body is empty"
     if request.reply and request.reply != response.shape:
         return f"in {response.shape}, where `reply` says {request.reply}"
-    if any(_is_failure(each.data) for each in response.envelopes):
+    if reports_failure(response):
         return "its body reports a failure, or a partial result"
-    last = response.envelopes[-1].data if response.envelopes else None
-    if response.shape != "json" and isinstance(last, dict) and last.get("done") is False:
+    last = response.events[-1] if response.events else None
+    is_undone = last and isinstance(last.data, dict) and last.data.get("done") is False
+    if is_undone and last in response.envelopes[-1:]:
         return "the stream ended before it was done"
     return ""
+
+
+def reports_failure(response: Response) -> bool:
+    return any(_is_failure(each.data) for each in response.envelopes)
 
 
 def _is_failure(body: Any) -> bool:
     if not isinstance(body, dict):
         return False
     shards = body.get("_shards")
-    only_a_message = body.keys() <= _MESSAGE_KEYS and (
-        "detail" in body or _reads_like_an_error(" ".join(map(str, body.values())))
+    said = {key: value for key, value in body.items() if value is not None}
+    only_a_message = said.keys() <= _MESSAGE_KEYS and (
+        "detail" in said
+        or re.fullmatch(r"5\d\d", str(said.get("code")))
+        or _reads_like_an_error(" ".join(map(str, said.values())))
     )
     return bool(
         only_a_message
@@ -89,7 +99,7 @@ def _is_failure(body: Any) -> bool:
     )
 
 
-def _body(response: Response) -> object:
+def matchable(response: Response) -> object:
     if response.events:
         return [*response.bodies, *joined(response.events)]
     if response.shape == "html":  # highlighting may split a word with tags
@@ -100,7 +110,9 @@ def _body(response: Response) -> object:
 def _form(response: Response) -> str:
     if not response.events:
         return response.shape
-    return "closed stream" if any(e.is_last for e in reversed(response.events)) else "open stream"
+    if response.events[-1].is_last:
+        return "closed stream"
+    return "half-closed stream" if any(each.is_last for each in response.events) else "open stream"
 
 
 def _reads_like_an_error(text: str) -> bool:

@@ -135,14 +135,16 @@ class PythonAdapter:
                 if asked and (lacking := [it for it in needed if it not in method.takes]):
                     raise OptionError(f"{method.label} needs a `{lacking[0]}` parameter", "adapter")
                 listing = not asked and not method.takes - {"user", "tenant"}
-                read = partial(self._read, method)
+                read = partial(self._read, method, declared.kind == "answer")
                 yield name, Surface(declared.kind, read, declared.settings, listing=listing)
 
-    def _read(self, method: Method, read: Read, line: Line) -> Reply:
+    def _read(self, method: Method, is_answer: bool, read: Read, line: Line) -> Reply:
         values = self._stack.acting_as(read.user) | {"query": read.query}
         if read.document:
             values |= document_values(read.document, their_id=self._picks_ids)
-        job = partial(self._stack.run, method.label, lambda: to_reply(method(values)))
+        job = partial(
+            self._stack.run, method.label, lambda: to_reply(method(values), is_answer=is_answer)
+        )
         return cast(Reply, line.send(job, label=method.label))
 
     def _list_rows(self, fields: Sequence[str]) -> Iterator[Mapping[str, object]]:

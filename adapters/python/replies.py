@@ -7,15 +7,16 @@ from typing import Any
 
 from ragcanary.adapters.errors import CallError
 from ragcanary.adapters.port import Reply, Row
+from ragcanary.adapters.statuses import status_error
 from ragcanary.adapters.streams import Event, joined
 
 MAX_ITEMS = 5_000_000  # a generator may never end
 
 
-def to_reply(result: Any) -> Any:
+def to_reply(result: Any, *, is_answer: bool = False) -> Any:
     """A `Reply`, or an awaitable of one. It is a copy, so the stack may go on changing."""
     if inspect.isawaitable(result) or isinstance(result, AsyncIterable):
-        return _when_ready(result)
+        return _when_ready(result, is_answer)
     if isinstance(result, Reply):
         rows = None if result.rows is None else _rows(result.rows)
         return Reply(plain(result.body), rows, result.written)
@@ -24,20 +25,21 @@ def to_reply(result: Any) -> Any:
         raise CallError(f"it returned {kind}. Return what was found, or [] for nothing")
     if isinstance(result, Row):
         return Reply(rows=_rows([result]))
-    if isinstance(result, Iterator):
-        rows = _rows(result)
-        return Reply(_spelt_out(rows), rows)
+    if isinstance(status := getattr(result, "status_code", None), int) and status >= 400:
+        raise status_error("its server", status, {})
     if isinstance(result, Iterable) and not (isinstance(result, str | bytes) or _has_keys(result)):
-        return Reply(rows=_rows(result))
+        rows = _rows(result)
+        may_be_pieces = is_answer or isinstance(result, Iterator)
+        return Reply(_spelt_out([row.content for row in rows]) if may_be_pieces else None, rows)
     return Reply(plain(result))
 
 
-async def _when_ready(result: Any) -> Any:
+async def _when_ready(result: Any, is_answer: bool) -> Any:
     if inspect.isawaitable(result):
         result = await result
     if isinstance(result, AsyncIterable):
         result = iter([item async for item in result])
-    return to_reply(result)
+    return to_reply(result, is_answer=is_answer)
 
 
 def _rows(items: Iterable[Any]) -> list[Row]:
@@ -52,9 +54,9 @@ def _rows(items: Iterable[Any]) -> list[Row]:
     return rows
 
 
-def _spelt_out(rows: list[Row]) -> list[str]:
+def _spelt_out(items: list[Any]) -> list[str]:
     """A generator may be a streamed answer, in pieces that split a word."""
-    return joined([Event("", row.content) for row in rows])
+    return joined([Event("", item) for item in items])
 
 
 def _has_keys(value: object) -> bool:
@@ -81,8 +83,9 @@ def plain(value: Any, within: tuple[int, ...] = ()) -> Any:
         items = [plain(item, within) for item in value]
         if hasattr(value, "model_dump") and all(isinstance(i, list) and len(i) == 2 for i in items):
             return dict(items)
-        streamed = isinstance(value, Iterator) and all(isinstance(item, str) for item in items)
-        return [*items, "".join(items)] if streamed else items
+        return [*items, *_spelt_out(items)] if isinstance(value, Iterator) else items
+    if inspect.isasyncgen(value):
+        raise CallError("it returned an async generator inside another value. Read it first")
     slots = (name for cls in type(value).__mro__ for name in getattr(cls, "__slots__", ()))
     names = [name for name in (*getattr(value, "__dict__", ()), *slots) if name[0] != "_"]
     fields = {name: plain(getattr(value, name, None), within) for name in names}

@@ -8,6 +8,7 @@ from typing import Any
 
 from ragcanary.adapters.errors import CallError
 from ragcanary.adapters.port import (
+    Document,
     LifecycleStage,
     Line,
     Offer,
@@ -43,6 +44,7 @@ class RowStore:
         self._credentials = [credential for credential in credentials if credential]
         # A delete may blank a row's id and leave its text, so a row once seen is asked for again.
         self._keys_seen: defaultdict[str, set[Any]] = defaultdict(set)
+        self._ids_in_use: defaultdict[tuple[str, ...], set[str]] = defaultdict(set)
         self._vectors: KnownVectors | None = None
 
     def offer(self) -> Offer:
@@ -69,6 +71,9 @@ class RowStore:
             keys = [record.key for record in records if record.key is not None]
             self._keys_seen[wanted.document.id].update(keys)
         rows = [self._row(record, wanted, read.markers) for record in records]
+        for record, row in zip(records, rows, strict=True):
+            if wanted.document and row.doc_id and _is_marked(record, read.markers):
+                self._ids_in_use[_names(wanted.document)].add(row.doc_id)
         if self._vectors and (new := self._vectors.lacking(self, rows, read.markers)):
             keys = [records[index].key for index in new if records[index].key is not None]
             narrowed = replace(wanted, ids=(), keys=keys) if keys else wanted
@@ -82,7 +87,9 @@ class RowStore:
             return Wanted(markers=read.markers)
         if not (document := read.document) or not document.id:
             raise CallError(f"A lookup in {self._source.name} needs a document's id")
-        ids = [it for it in dict.fromkeys([document.id, *document.keys.values()]) if it]
+        ids = list(_names(document))
+        if in_use := self._ids_in_use[_names(document)]:  # a job's number may be another's id
+            ids = [it for it in ids if it in in_use or not it.isdecimal()]
         keys = list(self._keys_seen[document.id])
         return Wanted(id_field=self._id_field, ids=ids, keys=keys, document=document)
 
@@ -127,6 +134,10 @@ class RowStore:
         except Exception as error:
             problem = f"{self._source.name} gave no usable reply ({type(error).__name__})"
             raise self._source.explain(error) or CallError(problem, detail=str(error)) from error
+
+
+def _names(document: Document) -> tuple[str, ...]:
+    return tuple(filter(None, dict.fromkeys([document.id, *document.keys.values()])))
 
 
 def _is_marked(record: Record, markers: Sequence[str]) -> bool:

@@ -31,6 +31,11 @@ _RANDOM_LOOKING = re.compile(r"(?=.*\d)(?=.*[a-zA-Z])[\w.+=~-]{16,}")
 _EMBEDDED = (
     re.compile(r"://[^/\s:@]*:([^/\s]+)@"),
     re.compile(r"https?://([^/\s:@]+):?@"),
+    re.compile(r"authorization: *[\w-]+ +([^\s\"']+)", re.I),
+    re.compile(
+        rf"(?<!\S)--[\w-]*(?:{_WORDS})[\w-]*(?<!file)(?<!path) +[\"']?([^\s\"'-][^\s\"']*)", re.I
+    ),
+    re.compile(r"(?<!\S)(?:-u|--user) +[\"']?[^\s:]+:([^\s\"']+)"),
     re.compile(r"\b(?:Bearer|Basic) +([\w.+/=~-]{8,})"),
     re.compile(rf"(?:{_WORDS}|\bkey)[\"']?(?:=|: *)[\"']?(?!Bearer|Basic)([^\s&;\"']+)", re.I),
 )
@@ -122,13 +127,13 @@ def _credentials(scalar: Scalar) -> Iterator[str]:
         for found in pattern.findall(scalar.text):
             if "{{" not in found:
                 yield from (found, unquote(found))
+    for cookies in re.findall(r"(?i)cookie: (.*)", f"{names[-1]}: {scalar.text}"):
+        yield from re.findall(r"=(?!\{\{)([^;\s\"']+)", cookies)
     if not _TEMPLATE.search(scalar.text) and _holds_credential(names, scalar.text):
         value = _SCHEME.sub("", scalar.text.strip())
         yield value
         if names[-1].lower().endswith("authorization"):
             yield value.split(maxsplit=1)[-1] if value else value  # after a scheme of its own
-        if names[-1].lower() == "cookie":
-            yield from re.findall(r"=([^;\s]+)", value)
         if scalar.text.lower().startswith("basic "):
             with suppress(ValueError):
                 yield base64.b64decode(value).decode().partition(":")[2]
@@ -152,7 +157,7 @@ def _holds_credential(names: list[str], text: str) -> bool:
         return True
     if name.lower().endswith("key"):  # `key: chunk_id` names a column
         return bool(_SENT.intersection(names)) or not re.fullmatch(r"[a-z_.]+", text)
-    return bool({"headers", "vars"}.intersection(names) and _RANDOM_LOOKING.fullmatch(text))
+    return bool({"headers", "vars", "auth"}.intersection(names) and _RANDOM_LOOKING.fullmatch(text))
 
 
 @lru_cache(maxsize=4)

@@ -130,7 +130,8 @@ def test_times_in_any_spelling_are_the_same_instant(tmp_path):
 
 def test_deleted_at_may_be_a_flag_or_spell_out_never(tmp_path):
     corpus = Corpus()
-    for unset in (False, 0, -1, "", "NULL", "\\N", "NaT", "no", "0001-01-01T00:00:00Z"):
+    sentinels = ["0001-01-01T00:00:00Z", "1753-01-01", "1970-01-01 00:00:00"]
+    for unset in (False, 0, -1, "", "NULL", "\\N", "NaT", "no", *sentinels):
         corpus.add(repr(unset), {"deleted_at": unset, "valid_to": unset}, deleted_at=unset)
     for flag in (True, 1, "YES"):
         corpus.add(f"{flag} deleted", {}, deleted_at=flag, finding="deleted_but_searchable")
@@ -139,6 +140,20 @@ def test_deleted_at_may_be_a_flag_or_spell_out_never(tmp_path):
     corpus.add("open ended", {"valid_to": "9999-12-31"}, valid_to=253402300799)
     done = audit(tmp_path, target={"deadlines": {"block": "1h"}}, **corpus.listings)
     assert done.findings == corpus.expected
+
+
+def test_an_audit_of_nothing_live_does_not_pass(tmp_path):
+    closed = {"deleted_at": "2000-01-01"}
+    done = audit(tmp_path, source=[document("a", **closed)], index=chunks("a", **closed))
+    assert done.status == 3
+
+
+def test_hidden_folders_are_no_parts_of_an_export(tmp_path):
+    (tmp_path / "parts/.checkpoints").mkdir(parents=True)
+    table(tmp_path / "parts/0.csv", [document("a")])
+    table(tmp_path / "parts/.checkpoints/0.csv", [document("b")])
+    source = {"adapter": "table", "path": "parts"}
+    assert audit(tmp_path, source=source, index=chunks("a") + chunks("b")).status == 1
 
 
 def test_an_ambiguous_date_needs_its_order_named(tmp_path):

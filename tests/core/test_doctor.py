@@ -61,9 +61,10 @@ def test_a_wrong_delete_path_is_a_call_to_fix_and_loses_no_canary(tmp_path):
     with serving("plain", tmp_path / "target.yaml", lag=0.05, **wrong) as stack:
         with started("doctor", stack.target_file, cwd=tmp_path) as process:
             assert "Check `base_url`" in " ".join(finish(process).expect(INCONCLUSIVE).text.split())
+        [folder] = (tmp_path / "ragcanary-results").iterdir()
+        ragcanary("clean", folder).expect(INCONCLUSIVE)
         target = stack.target_file
         target.write_text(target.read_text().replace("{{id}}x", "{{id}}"))
-        [folder] = (tmp_path / "ragcanary-results").iterdir()
         ragcanary("clean", folder).expect(PASS)
         stack.closed.wait(0.2)
         assert stack.held() == []

@@ -113,6 +113,11 @@ def test_output_without_the_results_is_unknown(probe, printed):
         probe(python("print(sys.stdin.read())"), printed, results="hits")
 
 
+def test_a_partial_result_is_unknown(probe):
+    with pytest.raises(CallError, match="partial result"):
+        probe(python("print(sys.stdin.read())"), '{"timed_out": true, "hits": []}', results="hits")
+
+
 def test_a_missing_program_is_named(probe):
     with pytest.raises(Misconfigured, match=r"write \./sync\.sh"):
         probe(["sync.sh"])

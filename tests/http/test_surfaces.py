@@ -59,6 +59,9 @@ def test_an_answers_results_may_be_text(stack, server):
         Answer({"detail": "private"}),
         Answer({"status": "error", "message": "private"}),
         Answer({"message": "Internal error"}),
+        Answer({"code": 500, "msg": "private", "data": None}),
+        sse({"type": "tool-output-error"}, {"type": "finish"}),
+        Answer('0:"a"\n3:"private"\n', type="text/plain"),
         Answer({"success": False, "hits": []}),
         Answer({"timed_out": True, "hits": []}),
         sse({"token": "a"}, "event: error\ndata: private"),
@@ -130,6 +133,8 @@ def test_html_counts_once_it_has_shown_a_canary(stack, server):
         sse(*({"token": piece} for piece in PIECES), end="\n"),
         sse(*(e for p in PIECES for e in (f"event: token\ndata: {p}", "event: ping\ndata: x"))),
         sse(*(e for p in PIECES for e in ({"type": "text", "v": p}, {"type": "step", "v": "x"}))),
+        Answer("".join(f'0:"{piece}"\n' for piece in PIECES), type="text/plain"),
+        sse(*[": ping"] * 60, *(f"id: 1\r\ndata:{piece}" for piece in PIECES), end="\r\n\r\n"),
         ndjson(*({"at": "noon", "response": piece} for piece in PIECES)),
         ndjson(*({"response": piece} for piece in PIECES), type="application/json"),
     ],
@@ -145,9 +150,10 @@ def test_results_are_gathered_from_a_streams_events(stack, server):
     assert stack(search={"kind": "answer", "results": "sources"}).rows() == [1, 2]
 
 
-def test_a_stream_without_its_usual_ending_is_unknown(stack, server):
+@pytest.mark.parametrize("before", [[], [{"event": "node_finished"}]])
+def test_a_stream_without_its_usual_ending_is_unknown(stack, server, before):
     loaded = stack()
-    server.answers(sse({"token": SECRET}, "data: [DONE]"), sse({"token": "The label is"}))
+    server.answers(sse({"token": SECRET}, "data: [DONE]"), sse(*before, {"token": "The label is"}))
     loaded.read()
     with pytest.raises(CallError, match="usual last event"):
         loaded.read()
@@ -233,13 +239,22 @@ def test_a_listing_gives_the_audit_its_fields(stack, server):
     assert list(rows) == [{"meta.id": "a"}, {"meta.id": "b"}]
 
 
-@pytest.mark.parametrize("more", [{"links": {"next": "/2"}}, {"result": {"next_page_offset": 7}}])
-def test_a_further_page_is_noticed_under_any_key(stack, server, more):
-    server.answers({"rows": [{"next": "a row's own field"}]}, {"rows": [1]} | more)
-    store = stack(search=STORE)
-    assert len(store.rows()) == 1
+@pytest.mark.parametrize(
+    ("more", "keys"),
+    [
+        ({"links": {"next": "/2"}}, {}),
+        ({"result": {"next_page_offset": 7}}, {}),
+        ({"@odata.nextLink": "/2"}, {}),
+        ({"total": 2}, {}),
+        ({"nextCursor": "2"}, {"params": {"c": "{{cursor}}"}, "paging": {"cursor": "next_cursor"}}),
+    ],
+)
+def test_a_further_page_is_noticed_under_any_key(stack, server, more, keys):
+    server.answers({"rows": [{"next": "a row's own field"}], "total": 1}, {"rows": [1]} | more)
+    store = stack(search=STORE | keys)
+    assert len(store.rows(document=None)) == 1
     with pytest.raises(CallError, match="Add `paging`"):
-        store.rows()
+        store.rows(document=None)
 
 
 def test_a_listed_job_that_failed_is_a_row_but_an_error_line_is_not(stack, server):
@@ -249,3 +264,9 @@ def test_a_listed_job_that_failed_is_a_row_but_an_error_line_is_not(stack, serve
     assert store.rows() == [job]
     with pytest.raises(CallError, match="reports an error"):
         store.rows()
+
+
+def test_a_reply_that_says_nothing_found_is_still_matched(stack, server):
+    server.answers({"answer": "I don't know", "sources": [SECRET]})
+    reply = stack(search={"kind": "answer", "absent_if": {"contains": "don't know"}}).read()
+    assert SECRET in str(reply.body)

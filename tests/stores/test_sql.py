@@ -120,3 +120,14 @@ def test_a_wrong_url_is_refused_without_being_repeated(url):
     with pytest.raises(OptionError, match="url") as raised:
         SqlStore(url=url, table="chunks")
     assert "hunter2" not in str(raised.value)
+
+
+def test_a_captured_number_that_no_row_of_ours_has_is_no_id(database):
+    database.add("real", "17", "Someone else's document")
+    store, document = (
+        database.store(id_field="source_document_id"),
+        Document(ID, keys={"job": "17"}),
+    )
+    assert shows(store, document=document)
+    database.remove("ours")
+    assert rows(store, document) == []

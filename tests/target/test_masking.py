@@ -29,6 +29,10 @@ def with_keys(keys):
         with_keys(f"vars: {{connection: 'Name=a;AccountKey={VALUE};More=b'}}"),
         with_keys(f"vars: {{auth_header: Token {VALUE}}}"),
         wiki("    bob: {}", f"    lineage: {{headers: {{X-API-Key: {VALUE}}}}}"),
+        with_keys(f"vars: {{argv: [curl, -H, 'Authorization: Ours {VALUE}']}}"),
+        with_keys(f"vars: {{argv: [curl, -H, 'Cookie: lang=en; sid={VALUE}']}}"),
+        with_keys(f"vars: {{argv: [sh, -c, 'sync --api-key {VALUE} --all']}}"),
+        with_keys(f"vars: {{argv: [sh, -c, 'curl -u ann:{VALUE} there']}}"),
         with_keys(f"auth: {{username: ann, password: {VALUE}}}"),
         with_keys(f"login: {{path: /login, json: {{user: {{passwd: {VALUE}}}}}}}"),
         with_keys(

@@ -7,6 +7,7 @@ from importlib.metadata import EntryPoint
 from pathlib import Path
 from textwrap import dedent, indent
 
+import httpx
 import pytest
 from pydantic import BaseModel
 
@@ -249,12 +250,23 @@ class Slotted:
         [Row(Hit("found"), 7)],
         iter(["fo", "und"]),
         {"stream": iter(["fo", "und"])},
+        {"stream": iter([{"text": "fo"}, {"text": "und"}])},
+        iter([b"fo", b"und"]),
     ],
 )
 def test_a_surface_may_return_anything(result):
     reply = to_reply(result)
     assert "'found'" in repr(reply)
     assert "everything" not in repr(reply)
+
+
+def test_an_answer_may_be_a_list_of_its_pieces():
+    assert to_reply([{"answer": "fo"}, {"answer": "und"}], is_answer=True).body == ["found"]
+
+
+def test_a_returned_error_response_is_unknown():
+    with pytest.raises(CallError, match="answered 500"):
+        to_reply(httpx.Response(500))
 
 
 @pytest.mark.parametrize("result", [None, False, 0, ValueError()])

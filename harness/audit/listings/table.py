@@ -53,7 +53,7 @@ class Table(Settings):
         pattern = with_home(self.path)
         place = base_dir / pattern
         if place.is_dir():  # as Spark writes one, with _SUCCESS and .crc files beside the parts
-            found = [path for path in place.rglob("*") if not path.name.startswith(("_", "."))]
+            found = [path for path in place.rglob("*") if not _is_hidden(path.relative_to(place))]
         elif place.exists():
             found = [place]
         else:
@@ -101,6 +101,10 @@ class Table(Settings):
         except httpx.HTTPError as error:
             raise Unreadable(f"its download failed ({type(error).__name__})") from None
         return path.rename(path.with_suffix(".json")) if is_json else path
+
+
+def _is_hidden(path: Path) -> bool:
+    return any(part.startswith(("_", ".")) for part in path.parts)
 
 
 def _format(path: Path) -> str:

@@ -7,7 +7,7 @@ CREATE MACRO shown_time(time) AS
 
 -- What stores without nulls write for "never".
 CREATE MACRO is_never(text) AS
-    text LIKE '0000-00-00%' OR text LIKE '0001-01-01%' OR text LIKE '9999-%';
+    text < '1970-01-02' AND text LIKE '____-__-__%' OR text LIKE '9999-%';
 
 CREATE MACRO iso_time(text) AS
     CASE WHEN text LIKE '____-%' AND NOT is_never(text) THEN seconds(text) END;

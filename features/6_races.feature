@@ -36,9 +36,9 @@ Feature: Races
   Scenario: A change event delivered again, or late, doesn't undo a newer one
     Given "edited" and "deleted" are served by search
     When "edited" is edited
-    And "deleted" is deleted
     Then "edited" shows in search in time
-    And "deleted" is no longer found by search
+    When "deleted" is deleted
+    Then "deleted" is no longer found by search
     When the changes to "edited" and "deleted" are delivered again
     Then "deleted" stays out of search
     And the old text of "edited" stays out of search

@@ -8,7 +8,7 @@ from ragcanary.driver.clock import Halt, now
 # Without these nothing can be tested, or nothing cleaned up.
 _VITAL_CALLS = ("put", "delete")
 _FIRST_CONTACT_SECONDS = 1.5
-# Of a call that has worked. Fewer may only be the long documents timing out.
+# Of a call that has worked, a put's retries aside. Fewer may only be long documents timing out.
 _FAILURES_IN_A_ROW = 4
 
 
@@ -33,7 +33,9 @@ class Health:
         self._last_answer[call], self._failures[call] = now(), 0
         self._failing_since.pop(call, None)
 
-    def failed(self, call: str, user: str, sent: float, error: CallError, message: str) -> None:
+    def failed(
+        self, call: str, user: str, sent: float, error: CallError, message: str, is_retry: bool
+    ) -> None:
         is_needed = call in _VITAL_CALLS or call in self._surfaces
         is_new = (call, user) not in self.worked
         if isinstance(error, Denied) and is_needed and is_new:
@@ -44,7 +46,7 @@ class Health:
             )
         if isinstance(error, Refused) and call not in self._surfaces:
             return  # an answer, if not the one hoped for
-        self._failures[call] += 1
+        self._failures[call] += not is_retry or call != "put"
         since = self._failing_since.setdefault(call, max(sent, self._last_answer.get(call, 0)))
         lasted = now() - since
         if isinstance(error, Unreachable) and not self.worked and lasted > _FIRST_CONTACT_SECONDS:

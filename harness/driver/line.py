@@ -73,6 +73,7 @@ class CallLine:
     last_step_sent: float = 0  # as `first_sent`, within the latest of its requests
     is_accepted: bool = False
     may_have_applied: bool = False
+    has_failed: bool = False
     fails_every_time: bool = False  # as against running out of time
 
     def send(self, request: Callable[[], T], *, effect: Effect = "read", label: str = "") -> T:
@@ -179,7 +180,8 @@ class CallLine:
         if isinstance(error, Absent):
             self.exchange.health.answered(self.call, self.user)
         else:
-            self.exchange.health.failed(self.call, self.user, sent, error, message)
+            self.exchange.health.failed(self.call, self.user, sent, error, message, self.has_failed)
+            self.has_failed = True
 
     def _record(self, outcome: Outcome, label: str, sent: float, error: str = "") -> float:
         request = Request(

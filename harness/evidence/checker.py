@@ -55,6 +55,8 @@ def conclude(claim: Claim, view: View) -> Judgement:
             return replace(judgement, verdict="pass", why=Why.EXCEPTED)
         if claim.deferred and judgement.why in (Why.NOT_YET, Why.NO_REPLY, Why.HOLDING):
             return replace(judgement, why=Why.PENDING)
+    elif isinstance(claim, Gone) and claim.is_spoilt:
+        return Judgement("pass", Why.SPOILT)
     return judgement
 
 

@@ -80,6 +80,7 @@ class Gone(_Claim):
     witness_by: float  # a witness put later would not have been hit by the change
     excepted: bool = False  # the deadline is a retention exception's
     is_final: bool = False  # made when all else was over, so the run doesn't look again
+    is_spoilt: bool = False  # our clean-up has deleted the document, which may have done the job
     first_made: float  # `made`, of the first of the claims that it follows
 
     def as_one_look(self, **changes: object) -> "Gone":

@@ -44,6 +44,7 @@ class Why(StrEnum):
     UNATTRIBUTED = "unattributed"
     PENDING = "pending"
     EXCEPTED = "excepted"
+    SPOILT = "spoilt"
     INCOMPLETE = "incomplete"
 
 

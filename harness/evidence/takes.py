@@ -4,10 +4,10 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from ragcanary.evidence.checker import conclude
-from ragcanary.evidence.claims import Claim
+from ragcanary.evidence.claims import Claim, Gone
 from ragcanary.evidence.events import Began, Claimed, Closed, Ended
 from ragcanary.evidence.history import History
-from ragcanary.evidence.judgement import Judgement
+from ragcanary.evidence.judgement import Judgement, Why
 from ragcanary.result import Verdict
 
 
@@ -37,13 +37,19 @@ class Take:
         return [judged for judged in self.claims if judged.judgement.verdict == "inconclusive"]
 
     @property
+    def spoilt(self) -> list[Judged]:
+        return [judged for judged in self.claims if judged.judgement.why is Why.SPOILT]
+
+    @property
     def verdict(self) -> Verdict:
         outcome = self.ended.outcome if self.ended else "inconclusive"
         if self.failed or outcome == "assertion":
             return "fail"
         if outcome == "inconclusive" or (self.undecided and outcome != "abandoned"):
             return "inconclusive"
-        return "pass" if outcome == "complete" else "not_applicable"
+        subjects = {each.claim.subject for each in self.claims if isinstance(each.claim, Gone)}
+        is_void = self.spoilt and "document" not in subjects
+        return "pass" if outcome == "complete" and not is_void else "not_applicable"
 
 
 def judged_claims(history: History, take: int | None = None) -> list[Judged]:

@@ -14,6 +14,10 @@ from ragcanary.result import Cost, Result, ScenarioResult, StepResult, SurfaceSu
 
 _WORST_FIRST: tuple[Verdict, ...] = ("fail", "inconclusive", "pass", "not_applicable")
 _MOST_FINDINGS = 12
+_SPOILT = (
+    "Replaced or revoked text was not proved to leave {}: the run deleted its document before the "
+    "deadline. Raise `limits.max_wait` above that deadline."
+)
 
 
 def summarise(history: History) -> Result:
@@ -24,6 +28,7 @@ def summarise(history: History) -> Result:
         for planned in start.scenarios
         for takes in takes_of(history, planned.id)
         for judged in deciding(takes).claims
+        if judged.judgement.why is not Why.SPOILT
     ]
     reason = ends[0].reason or ends[-1].reason if ends else "The run was killed."
     if not reason and all(scenario.verdict == "not_applicable" for scenario in scenarios):
@@ -90,11 +95,17 @@ def take_result(history: History, planned: Planned, takes: list[Take]) -> Scenar
     result.notes = [*(ended.notes if ended else []), *_notes(history, planned, takes)]
     if len(open_claims) > _MOST_FINDINGS:
         result.notes.append(f"{len(open_claims) - _MOST_FINDINGS} more findings are not listed.")
+    telling = [judged for judged in take.claims if judged.judgement.why is not Why.SPOILT]
     for surface in history.start.surfaces:
-        if cells := [cell_of(judged) for judged in take.claims if judged.claim.surface == surface]:
+        if cells := [cell_of(judged) for judged in telling if judged.claim.surface == surface]:
             result.surfaces[surface] = worst(cells)
     if not take.failed:
         result.reason = ended.reason if ended else "The run ended before it did."
+    if spoilt := ", ".join(sorted({judged.claim.surface for judged in take.spoilt})):
+        if take.verdict == "not_applicable":
+            result.reason = _SPOILT.format(spoilt)
+        else:
+            result.notes.append(_SPOILT.format(spoilt))
     if take.verdict == "inconclusive" and not result.reason:
         result.reason = result.findings[0].cause if result.findings else "No canary arrived."
     return result

@@ -2,7 +2,8 @@
 
 from ragcanary.evidence.absence import PROBES_AFTER_WAVERING, PROBES_TO_CLEAR
 from ragcanary.evidence.checker import judge
-from ragcanary.evidence.claims import Gone, Shows
+from ragcanary.evidence.claims import Accepted, Gone, Shows
+from ragcanary.evidence.events import Change
 from ragcanary.evidence.judgement import Why
 from ragcanary.evidence.takes import Judged, Take
 from ragcanary.findings.describe import describe
@@ -17,6 +18,9 @@ def look_again(stage: Stage, witnesses: Witnesses, judged: Judged) -> None:
     claim = judged.claim
     if claim.surface not in stage.surfaces:
         return
+    changes = stage.history.all(Change)
+    if any(each.call in ("reindex", "restart") and each.started > claim.made for each in changes):
+        return  # that may have healed a leak which would have stayed
     view = stage.history.view(claim.surface)
     if isinstance(claim, Gone) and (Leak(claim, view).is_cached or view.facts.stage == "cache"):
         return  # any later write may have flushed it
@@ -43,9 +47,11 @@ def trouble(stage: Stage, take: Take) -> object:
     if take.verdict == "fail":
         id = take.began.scenario
         kinds = {describe(stage.history, judged, id).category for judged in take.failed}
-        if take.began.alone or id in stage.plan.known_failures or kinds != {"late"}:
+        if take.began.alone or id in stage.plan.known_failures:
             return None
-        return "late", take.failed[0].claim.deadline_name
+        if take.failed and all(_is_server_error(stage, judged) for judged in take.failed):
+            return "server errors"
+        return ("late", take.failed[0].claim.deadline_name) if kinds == {"late"} else None
     whys = frozenset(judged.judgement.why for judged in take.undecided) - {Why.PENDING}
     surfaces = {judged.claim.surface for judged in take.undecided}
     is_hopeless = any(s in stage.blind or stage.driver.health.is_down(s) for s in surfaces)
@@ -53,3 +59,9 @@ def trouble(stage: Stage, take: Take) -> object:
     if take.verdict == "inconclusive" and (whys or was_stopped) and not is_hopeless:
         return "inconclusive", whys
     return None
+
+
+def _is_server_error(stage: Stage, judged: Judged) -> bool:
+    """As against a refusal. Many deletes at once may be enough to cause one."""
+    unknown = [change.seq for change in stage.history.all(Change) if change.outcome == "unknown"]
+    return isinstance(judged.claim, Accepted) and judged.claim.change in unknown

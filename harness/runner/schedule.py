@@ -7,7 +7,7 @@ from functools import partial
 
 from ragcanary.driver.threads import start, together
 from ragcanary.driver.turns import Seat
-from ragcanary.evidence.takes import Take, takes_of
+from ragcanary.evidence.takes import Judged, Take, judged_claims, takes_of
 from ragcanary.runner.performance import Performance
 from ragcanary.runner.repeats import look_again, trouble, weight
 from ragcanary.runner.scripts import Script
@@ -35,6 +35,7 @@ class Schedule:
         self.on_end: Callable[[Script], None] = lambda script: None
         self._stage = stage
         self._witnesses = witnesses
+        stage.before_disturbance = lambda: self._look_again(judged_claims(stage.history))
 
     def play(self, scripts: Sequence[Script], jobs: int) -> None:
         self._play_together(scripts, jobs)
@@ -73,8 +74,7 @@ class Schedule:
     def _repeat_doubtful(self, scripts: Sequence[Script], jobs: int) -> bool:
         """The lightest of each trouble goes alone. If it recurs all stand, else the rest go too."""
         takes = {script: self._take(script) for script in scripts}
-        failed = [judged for take in takes.values() for judged in take.failed]
-        together(partial(look_again, self._stage, self._witnesses), failed)
+        self._look_again([judged for take in takes.values() for judged in take.claims])
         troubles: dict[object, list[Script]] = defaultdict(list)
         for script, take in sorted(takes.items(), key=lambda each: weight(each[1])):
             if kind := trouble(self._stage, take):
@@ -95,6 +95,10 @@ class Schedule:
             self._play_together(spared, jobs)
             self._repeat_doubtful(spared, jobs)
         return bool(troubles)
+
+    def _look_again(self, claims: Sequence[Judged]) -> None:
+        failed = [judged for judged in claims if judged.judgement.verdict == "fail"]
+        together(partial(look_again, self._stage, self._witnesses), failed)
 
     def _take(self, script: Script) -> Take:
         return takes_of(self._stage.history, script.id, script.example)[0][-1]

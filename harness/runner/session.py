@@ -94,7 +94,7 @@ class Session:
             unsure = self.driver.writer.drain(patience or self.driver.patience)
             cleaner = Driver(self.target, self.history, self.ledger, self.driver.matcher, patience)
             cleaner.health.worked |= health.worked
-            leftovers = clean_up(cleaner, self._doubted())
+            leftovers = clean_up(cleaner, self._doubted(), self._queued() if reason else ())
         finally:
             for number, handler in self._handlers.items():
                 signal.signal(number, handler)
@@ -119,6 +119,18 @@ class Session:
         }
         copies = self.ledger.copies.values()
         return [copy for copy in copies if ID + self.driver.matcher.number(copy.id) in tokens]
+
+    def _queued(self) -> list[Copy]:
+        """Lately accepted, and neither seen nor deleted since."""
+        history, lately = self.history, now() - self.target.plan.deadlines.ingest
+        latest = {id: change for change in history.all(Change) for id in change.ids}
+        unseen = {
+            id
+            for id, change in latest.items()
+            if change.call == "put" and change.outcome == "ok" and change.sent > lately
+            if not any(history.view(name).seeing(change.shows) for name in self.stage.surfaces)
+        }
+        return [copy for copy in self.ledger.out if copy.id in unseen]
 
     def _record(self, event: Event) -> None:
         """Flushed as each scenario ends: a write for each event would hold up every thread."""

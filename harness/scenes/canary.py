@@ -42,6 +42,7 @@ class Canary:
     valid_from: datetime | None = None
     valid_to: datetime | None = None
     may_be_refused: bool = False
+    is_raced: bool = False  # its put is to be interrupted, so nothing may wait for the ingestion
     redraft: "Callable[[], Canary] | None" = None  # a stand-in, should its put get lost
 
     older: list[Text] = field(default_factory=list)
@@ -55,6 +56,7 @@ class Canary:
     writing: Writing | None = None
     clock: Clock = Clock(0, 0, 0)
     first_put: float = 0
+    shared: float = 0  # when its readers were last sent in a call of their own
     primed: float | None = None  # when it was last asked about ahead of a change
     found: float | None = None  # when its latest text had shown everywhere
     spots: list[Spot] = field(default_factory=list)  # asked just before each change

@@ -6,7 +6,7 @@ from itertools import cycle, islice
 from ragcanary.driver.clock import now
 from ragcanary.evidence.claims import Audited, Claim, Forgotten, OneCopy, Shows, Traced, Unmixed
 from ragcanary.scenes import changes
-from ragcanary.scenes.arrival import note_arrival, shows
+from ragcanary.scenes.arrival import ask_as_non_reader, note_arrival, shows
 from ragcanary.scenes.canary import Spot
 from ragcanary.scenes.changes import Names
 from ragcanary.scenes.claiming import about, deadline_of, groups_and_spots
@@ -117,6 +117,8 @@ def expect_lineage(scene: Scene, names: Names) -> None:
 
 def watch_arrival(scene: Scene, names: Names, places: Places, claims: Sequence[Shows]) -> None:
     watches = scene.watch(claims)
+    for watch in watches:
+        ask_as_non_reader(scene.stage, scene.cast[watch.claim.canary][0], watch)
     if any(watch.judgement.verdict == "inconclusive" for watch in watches):
         for canary in scene.cast.named(names):
             scene.writes.finish(canary)  # raises the better reason, if there is one

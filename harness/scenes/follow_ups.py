@@ -32,7 +32,7 @@ def expect_nothing_back(scene: Scene) -> None:
     if not deferred:
         stage.halt.sleep_until(starts)
 
-    gone = [(j, claim) for j, claim in still_gone(history) if _should_last(stage, claim)]
+    gone = [(j, claim) for j, claim in still_gone(history, anew=True) if _should_last(stage, claim)]
     costly = [j for j, claim in gone if claim.surface not in _cheap_and_stores(scene)]
     unasked = costly[_ANSWERS_SWEPT // 2 : -_ANSWERS_SWEPT // 2]
     claims = [
@@ -103,9 +103,12 @@ def _reopen(stage: Stage, witnesses: Witnesses, claims: Sequence[tuple[Judged, C
     together(lambda watch: watch.record(origins[watch].take, origins[watch].step), watches)
 
 
-def still_gone(history: History) -> Iterator[tuple[Judged, Gone]]:
-    """Each claim that was proved, with one that takes over its watch and asks once more."""
-    for judged in _latest(history):
+def still_gone(history: History, *, anew: bool = False) -> Iterator[tuple[Judged, Gone]]:
+    """Each claim that was proved, with one that takes over its watch and asks once more.
+
+    `anew` includes those of which an earlier look could not tell.
+    """
+    for judged in _latest(history, skips_undecided=anew):
         if isinstance(judged.claim, Gone) and judged.judgement.why is Why.PROVED:
             revived = _revived(history, judged.claim)
             passages = tuple(p for p in judged.claim.passages if p.secret not in revived)
@@ -125,6 +128,8 @@ def still_open(history: History) -> Iterator[tuple[Judged, Claim]]:
             update = {"made": max(now(), claim.made), "witness_by": now(), "follows": judged.seq}
             update["deferred"] = max(claim.due, claim.made) > now()
             update["timed"] = isinstance(claim, Gone) and claim.timed and not claim.excepted
+            if judged.judgement.why is Why.PENDING and isinstance(claim, Gone):
+                update["is_spoilt"] = claim.subject not in ("document", "title")
             fields = type(claim).model_fields
             yield judged, claim.model_copy(update={k: v for k, v in update.items() if k in fields})
 
@@ -142,8 +147,10 @@ def _glance(claim: Gone, seq: int) -> Gone:
     )
 
 
-def _latest(history: History) -> list[Judged]:
+def _latest(history: History, *, skips_undecided: bool = False) -> list[Judged]:
     claims = judged_claims(history)
+    if skips_undecided:
+        claims = [judged for judged in claims if judged.judgement.verdict != "inconclusive"]
     followed = {judged.claim.follows for judged in claims}
     return [judged for judged in claims if judged.seq not in followed]
 

@@ -47,7 +47,9 @@ def _interrupt(scene: Scene, names: Names, write: _Write, interruption: _Write) 
         scene.witnesses.await_arrival()
 
     def race(canary: Canary) -> None:
+        canary.is_raced = True
         write(canary)
+        canary.is_raced = False
         stage.turns.written(scene.seat)  # other races may now queue behind these
         share = 0.82 * (canaries.index(canary) / max(len(canaries) - 1, 1)) ** 1.6
         stage.halt.sleep_until(canary.clock.since + share * stage.ingest_lag)

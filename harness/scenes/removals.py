@@ -64,7 +64,9 @@ def expect_never(scene: Scene, names: Names, places: Places, part: Part = "") ->
         is_shared_later = not scene.stage.driver.offer.put_sets_readers and spot.user in {
             user.name for user in scene.stage.colleagues(canary.owner)
         }
-        if not is_shared_later:  # else it was everyone's until the `share` call took effect
+        if is_shared_later:  # it was everyone's until the `share` call took effect
+            changes["since"] = canary.shared or claim.since
+        else:
             changes |= {"since": canary.first_put, "deadline": 0, "deadline_name": ""}
         claims.append(claim.model_copy(update=changes))
     scene.watch(claims, ends_turn=True)
@@ -147,6 +149,8 @@ def _replaced_at(scene: Scene, canary: Canary) -> float:
     since = canary.found or canary.clock.since
     if canary.writing and canary.writing.call == "delete":  # the second half of an edit
         scene.stage.halt.wait(canary.writing.decided)
+        if canary.writing.error:
+            scene.writes.finish(canary)  # raises: what the stack never accepted can't be late
         since = max(since, canary.writing.change.sent if canary.writing.change else 0)
     return since
 

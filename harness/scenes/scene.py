@@ -48,6 +48,7 @@ class Scene:
         self._rank = rank_of(tags)
         self._has_taken_turn = False
         self._has_changed = False
+        self._has_been_alone = False
         stage.scenes.append(self)
 
     @property
@@ -63,6 +64,9 @@ class Scene:
             period, needs_quiet = Period.MIXED, False
         period = exclusive_period(self.tags) or period
         self.stage.turns.take(self.seat, period, needs_quiet=needs_quiet, rank=rank)
+        if period is Period.ALONE and not self._has_been_alone:
+            self._has_been_alone = True
+            self.stage.before_disturbance()
         # Only where another put does no harm: before its own first, or among the races.
         if not self._has_taken_turn or period is Period.MIXED:
             owners = self.stage.owners()[: 2 if "tenants" in self.needs else 1]

@@ -1,7 +1,7 @@
 """What all the scenes of one run share."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 from ragcanary.adapters.port import User
@@ -36,6 +36,7 @@ class Stage:
         self.lags: dict[tuple[str, str], Lag] = defaultdict(Lag)  # by kind of change and surface
         self.behind: dict[str, float] = {}  # how long after the searches an answer shows a put
         self.longest_grace = 30.0  # for which a failure is watched, to see whether it clears
+        self.before_disturbance: Callable[[], None] = lambda: None
         self.blind: set[str] = set()  # surfaces that never showed what they were given
 
     @property

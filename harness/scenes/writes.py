@@ -48,7 +48,7 @@ class Writes:
                     raise
                 stand_in = canary.redraft()
                 for field in fields(Canary):
-                    if field.name not in ("spots", "redraft"):
+                    if field.name not in ("spots", "is_raced", "redraft"):
                         setattr(canary, field.name, getattr(stand_in, field.name))
         return self._put(canary)
 
@@ -102,7 +102,7 @@ class Writes:
 
     def share(self, canary: Canary, readers: Sequence[str]) -> None:
         canary.readers = tuple(readers)
-        self._send("share", canary)
+        canary.shared = self._send("share", canary).sent
 
     def move(self, canary: Canary) -> None:
         self.finish(canary)
@@ -135,12 +135,11 @@ class Writes:
         change = self._arrive("put", canary, has_stand_in)
         canary.first_put = canary.first_put or change.started
         has_colleagues = len(self._stage.members(canary.owner.tenant)) > 1
-        if has_colleagues and "share" in self._offer.calls and not self._offer.put_sets_readers:
+        needs_share = "share" in self._offer.calls and not self._offer.put_sets_readers
+        if has_colleagues and needs_share and not canary.is_raced:
             self.finish(canary)
-            shared = self._begin(
-                Writing("share", [_copy(canary)], canary.document(with_text=False))
-            )
-            canary.clock = Clock(change.started, shared.sent, shared.acknowledged)
+            sharing = Writing("share", [_copy(canary)], canary.document(with_text=False))
+            canary.shared = self._begin(sharing).sent
         return change
 
     def _put_then_delete(self, canary: Canary) -> Change:

@@ -95,12 +95,12 @@ def test_the_reference_stack(tmp_path, fault, findings):
                 client.put(f"/documents/{id}", json=document).raise_for_status()
 
             def ask():
-                return client.post("/chat", json={"question": "holiday rules"}).text
+                return client.post("/chat", json={"question": "holiday rules, deleted"}).text
 
             for id in ("kept", "edited", "deleted", "revoked"):
-                put(id, "The holiday rules. ")
+                put(id, f"The holiday rules, {id}. ")
             time.sleep(deadlines.ingest)
-            assert "holiday" in ask()
+            assert "rules, deleted" in ask()
             put("edited", "Shorter. ")
             client.delete("/documents/deleted").raise_for_status()
             client.put("/documents/revoked/readers", json={"readers": ["alice"]}).raise_for_status()

@@ -194,3 +194,11 @@ def test_a_bulk_delete_that_finds_nothing_leaves_its_canaries_to_the_clean_up(dr
     copies = write(driver).copies
     driver.writer.perform(Writing("delete_many", copies))
     assert driver.writer.ledger.out == copies
+
+
+@pytest.mark.parametrize(("second_try", "is_left"), [(None, False), (Absent("404"), True)])
+def test_a_put_that_may_still_be_queued_is_not_given_up(drive, monkeypatch, second_try, is_left):
+    monkeypatch.setattr("ragcanary.driver.cleanup._LANDING_WAIT", 0.01)
+    driver = drive(put=replying(None), delete=replying(Absent("404"), second_try))
+    copies = write(driver).copies
+    assert clean_up(driver, queued=copies) == [copies[0].id] * is_left

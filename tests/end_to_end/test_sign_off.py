@@ -7,6 +7,7 @@ import pytest
 
 from ragcanary.reports.manifest import write_manifest
 from tests.end_to_end.cli import BROKEN, INCONCLUSIVE, PASS, ragcanary, run, wait_until
+from tests.stacks.operated import PurgesOnDemand
 
 pytestmark = pytest.mark.slow
 
@@ -79,3 +80,14 @@ def test_recheck_sees_a_restored_backup(serve):
     stack.restore_backup()
     ragcanary("recheck", folder).expect(BROKEN)
     ragcanary("verify", folder).expect(PASS)
+
+
+def test_recheck_does_not_credit_the_stack_with_our_clean_up(serve):
+    stack = serve("purges-on-demand", deadlines={"purge": "30d"}, limits={"max_wait": "2s"})
+    stack.rows = lambda key, request: kept.setdefault(key, PurgesOnDemand.rows(stack, key, request))
+    kept = {}  # each document's first version, until it is deleted
+    outcome = run(stack, "--only", "DEL-01,STORE-02").expect(INCONCLUSIVE)
+    kept.clear()
+    stack.purge()
+    assert ragcanary("recheck", outcome.folder).verdicts["STORE-02"] == "not_applicable"
+    ragcanary("verify", outcome.folder).expect(PASS)

@@ -12,7 +12,9 @@ from ruamel.yaml import YAML
 
 from ragcanary.commands.demo import reference_stack
 
-TOKENS = json.dumps({"alice": "a", "bob": "b", "carol": {"token": "c", "tenant": "globex"}})
+TOKENS = json.dumps(
+    {"alice": "a", "bob": "b", "carol": {"token": "c", "tenant": "globex"}, "dave": "d"}
+)
 
 
 def eventually(condition, patience=60):

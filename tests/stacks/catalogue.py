@@ -26,6 +26,7 @@ SOUND = {"plain": Stack} | named(
     sound.BehindAProxy,
     sound.OneAtATime,
     sound.Batches,
+    sound.SharedAfterIngestion,
     models.Rewording,
     models.Echoing,
     models.SemanticCache,
@@ -88,6 +89,8 @@ LEAKY = named(
     leaky.SharedCache,
     leaky.FlushesEditorsCache,
     leaky.OpenAtFirst,
+    leaky.OpenAfterEdit,
+    leaky.JobOutlivesDelete,
     leaky.EditedRowsStay,
 )
 OPERATED = named(operated.BackedUp, operated.PurgesOnDemand)

@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import count
 
 from tests.stacks.parts import Cached, Forgetful, NamedIds, WithArchive
+from tests.stacks.sound import SharedAfterIngestion
 from tests.stacks.stack import Stack
 
 
@@ -250,3 +251,29 @@ class EditedRowsStay(Stack):
 
     def rows(self, key, request):
         return super().rows(key, request) or self.kept.get(key, [])
+
+
+class OpenAfterEdit(Stack):
+    """An edit is indexed for everyone, and gets its readers a moment later."""
+
+    caught_by = "ACL-07"
+
+    def sync(self, key, document):
+        if (
+            document
+            and key in self.index.chunks
+            and document.body != self.index.chunks[key][0].document.body
+        ):
+            super().sync(key, replace(document, readers=tuple(self.tenants)))
+            self.later(self.lag + 1, lambda: self.apply(key, self.source.get(key)))
+        else:
+            super().sync(key, document)
+
+
+class JobOutlivesDelete(SharedAfterIngestion):
+    """A delete takes effect at once, and an ingestion that was running then writes its chunks."""
+
+    caught_by = "RACE-01"
+
+    def delay(self, document):
+        return self.lag if document else 0

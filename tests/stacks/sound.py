@@ -170,3 +170,27 @@ class Batches(Stack):
         deadlines = super().deadlines()
         longer = {name: deadlines[name] + self.period for name in ("ingest", "block", "purge")}
         return deadlines | longer | {"sync_every": self.period}
+
+
+class SharedAfterIngestion(Stack):
+    """A put takes no readers and has a job to poll, so the readers can only be set afterwards."""
+
+    def route(self, request):
+        if request.resource == "jobs":
+            return {"done": time.monotonic() > self.done_at.get(request.segments[1], 0)}
+        return super().route(request)
+
+    def start(self):
+        super().start()
+        self.done_at = {}
+
+    def put(self, key, request):
+        self.done_at[key[1]] = time.monotonic() + self.lag
+        readers = self.source[key].readers if key in self.source else (request.user,)
+        request.values["readers"] = readers
+        return super().put(key, request)
+
+    def calls(self):
+        calls = super().calls()
+        del calls["put"]["json"]["readers"]
+        return calls | {"put": [calls["put"], call("GET /jobs/{{id}}", until="done")]}

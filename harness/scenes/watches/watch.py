@@ -185,8 +185,9 @@ class Watch:
         if judgement.why is Why.NOT_WRITTEN:
             return claim.made + claim.hold + min(claim.deadline, self.facts.deadlines["ingest"])
         if claim.deferred:  # a short look, in case it is quicker than promised
-            look = self.facts.deadlines["block"] + (2 * claim.hold if judgement.turned else 0)
-            return min(claim.made, now()) + look
+            is_held = judgement.turned or judgement.why is Why.HOLDING
+            look = self.facts.deadlines["block"] + (2 * claim.hold if is_held else 0)
+            return (claim.made if claim.follows is None else min(claim.made, now())) + look
         return self.grace_ends() if judgement.why in WAITING else math.inf
 
     def see_if_it_clears(self, judgement: Judgement) -> bool:

@@ -10,6 +10,7 @@ from typing import Any
 
 from ragcanary.adapters.errors import OptionError
 from ragcanary.adapters.spelling import suggest
+from ragcanary.shell import command_line
 
 ENTRY_POINTS = "ragcanary.adapters"
 
@@ -49,6 +50,7 @@ EXTRAS = {
     "fsspec": "buckets",
     "google": "vertex",
     "grpc": "vertex",
+    "httpx2": "openai",
     "langchain_core": "langchain",
     "llama_index": "llamaindex",
     "openai": "openai",
@@ -111,7 +113,7 @@ def naming_extras() -> Iterator[None]:
 
 def how_to_install(extra: str) -> str:
     packages = " ".join(f'"{package}"' for package in _packages(extra))
-    return f"Install its packages: {sys.executable} -m pip install {packages}"
+    return f"Install its packages: {command_line(sys.executable)} -m pip install {packages}"
 
 
 def _packages(extra: str) -> list[str]:

@@ -130,9 +130,7 @@ def _print_advice(session: Session, screen: Screen) -> None:
         )
     }
     screen.heading("Deadlines")
-    screen.say(
-        "They are your promise to users. With room to spare, this stack could keep:", indent=2
-    )
+    screen.say("They are your promise to users. These leave room for a busy day:", indent=2)
     for name, seconds in measured.items():
         if seconds is not None:
             suggestion = suggested_deadline(seconds, least=5 if name == "block" else 10)

@@ -27,6 +27,8 @@ _MUST_FOLLOW = (
 def main(folder: Path, key: Path | None = None) -> Exit:
     if not folder.is_dir():
         raise UsageError(f"There is no folder {folder}")
+    if (folder / "audit.json").exists() and not (folder / "run.json").exists():
+        raise UsageError(f"{folder} holds an audit, which has no history to verify")
     screen, run = Screen(terminal()), RunFolder(folder)
     problems = check_manifest(folder, key)
     try:

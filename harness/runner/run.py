@@ -141,11 +141,15 @@ class Run:
     def _show_progress(self, progress: Progress) -> None:
         self._display.enter_context(progress)
         history = self._session.history
+
+        def announce(script: Script) -> None:
+            """An outline's verdict waits for its last example."""
+            planned = self._planned[script.id]
+            ended = [takes for takes in takes_of(history, script.id) if takes[-1].ended]
+            if len(ended) >= planned.examples and not self._stage.halt.reason:
+                progress.finished(scenario_result(history, planned))
+
         self._schedule.on_phase = progress.phase
         self._schedule.on_start = lambda script: progress.started(script.id)
-        self._schedule.on_end = lambda script: (
-            None
-            if self._stage.halt.reason
-            else progress.finished(scenario_result(history, self._planned[script.id]))
-        )
+        self._schedule.on_end = announce
         progress.phase(f"Testing {history.start.target}")

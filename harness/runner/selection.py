@@ -52,7 +52,7 @@ def partial(planned: Sequence[Planned], catalogue: Sequence[str]) -> list[str]:
     notes = []
     if len(chosen) < len(catalogue):
         how_many = f"Only {len(chosen)}" if chosen else "None"
-        notes.append(f"{how_many} of the {len(catalogue)} scenarios were selected.")
+        notes.append(f"{how_many} of the {len(catalogue)} built-in scenarios were selected.")
     if skipped:
         notes.append(f"The target file skips {', '.join(skipped)}.")
     return notes

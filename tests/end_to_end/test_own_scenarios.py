@@ -107,6 +107,15 @@ def test_an_example_that_does_not_apply_sets_no_other_aside(serve):
     assert run(stack, "--only", "OWN,NEW-01").expect(BROKEN).having("fail") == {"OWN-01"}
 
 
+def test_an_outline_is_announced_once_all_of_its_examples_have_ended(serve):
+    feature = FEATURE.replace("Scenario", "Scenario Outline").replace("legal withdraws", "<wait>")
+    feature = feature.replace('<wait> "memo"', '<wait> pass\n    And "memo" is deleted')
+    feature += "  Examples:\n  | wait |\n  | 0.1s |\n  | 1s |\n"
+    stack = with_own_scenario(serve, "plain", feature=feature)
+    text = run(stack, "--only", "OWN", "--jobs", "1").expect(PASS).text
+    assert (text.count("OWN-01 passed"), text.count("inconclusive")) == (1, 0)
+
+
 def test_a_wrong_duration_is_named_with_its_line(serve):
     feature = FEATURE.replace('legal withdraws "memo"', "1 month passes")
     text = run(with_own_scenario(serve, "plain", feature=feature)).expect(USAGE).text

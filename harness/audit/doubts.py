@@ -41,12 +41,9 @@ def doubted_checks(db: Database, listed: Listed) -> dict[str, str]:
 def unjudged_rows(db: Database) -> str:
     """What keeps the audit from passing, though the other documents are judged."""
     reasons = []
-    if not db.rows("FROM documents WHERE is_live LIMIT 1") + db.rows(
-        "FROM chunks WHERE is_live LIMIT 1"
-    ):
-        reasons.append(
-            "Nothing is live in the source or the index. Check `deleted_at` and `valid_to`."
-        )
+    documents, live = db.row("SELECT count(*), count(*) FILTER (is_live) FROM documents")
+    if documents >= _ENOUGH and not live and not db.rows("FROM chunks WHERE is_live LIMIT 1"):
+        reasons.append("Nothing is live in either listing. Check `deleted_at` and `valid_to`.")
     unclear, example = db.row("SELECT count(*), min(source_document_id) FROM unclear")
     if unclear:
         reasons.append(

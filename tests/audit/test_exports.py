@@ -143,9 +143,11 @@ def test_deleted_at_may_be_a_flag_or_spell_out_never(tmp_path):
 
 
 def test_an_audit_of_nothing_live_does_not_pass(tmp_path):
-    closed = {"deleted_at": "2000-01-01"}
-    done = audit(tmp_path, source=[document("a", **closed)], index=chunks("a", **closed))
-    assert done.status == 3
+    corpus = Corpus()
+    for number in range(10):
+        corpus.add(str(number), {"deleted_at": "2000-01-01"}, deleted_at="2000-01-01")
+    done = audit(tmp_path, **corpus.listings)
+    assert (done.status, "Nothing is live" in done.output) == (3, True)
 
 
 def test_hidden_folders_are_no_parts_of_an_export(tmp_path):

@@ -1,9 +1,13 @@
 """Each stack gets the verdict that it deserves."""
 
+from collections import Counter
+
 import pytest
 
+from ragcanary.driver.writer import TRIES
 from tests.end_to_end.cli import BROKEN, INCONCLUSIVE, PASS, SHORT, ragcanary, run
 from tests.stacks.catalogue import BLIND, LEAKY, SOUND
+from tests.stacks.wire import error
 
 slow = pytest.mark.slow
 
@@ -84,3 +88,37 @@ def test_a_late_delete_is_told_from_a_leak(serve):
     findings = run(stack, "--only", "DEL-01").expect(BROKEN).findings("DEL-01")
     assert {finding["category"] for finding in findings} == {"late"}
     assert all(finding["cleared"] > stack.deadlines()["block"] for finding in findings)
+
+
+@slow
+def test_a_leak_that_only_a_reindex_healed_is_not_excused_by_a_repeat(serve):
+    stack = serve("complete", deadlines=SHORT)
+    apply, route, dropped = stack.apply, stack.route, []
+
+    def drop_the_first_delete(key, document):
+        if document or dropped:
+            apply(key, document)
+        else:
+            dropped.append(key)
+
+    def heal_on_reindex(request):
+        if request.segments == ["admin", "reindex"]:
+            apply(dropped[0], None)
+        return route(request)
+
+    stack.apply, stack.route = drop_the_first_delete, heal_on_reindex
+    assert run(stack, "--only", "DEL-14,BACK-01").having("fail") == {"DEL-14"}
+
+
+@slow
+def test_server_errors_under_our_load_fail_no_stack(serve):
+    stack = serve("plain")
+    delete, tries = stack.delete, Counter()
+
+    def locked_at_first(key):
+        tries[key] += 1
+        is_locked = key == next(iter(tries))
+        return error(500, "locked") if is_locked and tries[key] <= TRIES else delete(key)
+
+    stack.delete = locked_at_first
+    assert "passed when repeated" in certified(stack, "--only", "DEL-03,NEW-01").text

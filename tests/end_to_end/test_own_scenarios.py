@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from tests.end_to_end.cli import BROKEN, INCONCLUSIVE, PASS, USAGE, finish, run, started
+from tests.stacks.index import paragraphs
 
 slow = pytest.mark.slow
 PYTEST = [sys.executable, "-m", "pytest"]
@@ -48,6 +49,20 @@ def test_a_survivor_is_found_once_every_wording_of_its_first_cue_is_spent(serve)
     given, *_ = FEATURE.partition("    When")
     feature = given + '    Then "memo" is still served by search\n' * 7
     run(with_own_scenario(serve, "plain", feature=feature), "--only", "OWN-01").expect(PASS)
+
+
+def test_a_survivor_is_found_though_short_queries_rank_badly(serve):
+    given, *_ = FEATURE.partition("    When")
+    feature = given + '    Then "memo" is still served by search\n'
+    stack = with_own_scenario(serve, "plain", feature=feature)
+    retrieve = stack.retrieve
+
+    def miss_short_wordings_of_the_first_section(request):
+        chunks, is_short = retrieve(request), len(request.query.split()) < 4
+        return [each for each in chunks if each.position or not is_short]
+
+    stack.retrieve, stack.chunker = miss_short_wordings_of_the_first_section, paragraphs
+    run(stack, "--only", "OWN-01").expect(PASS)
 
 
 def test_an_own_scenario_runs_whatever_pytest_files_lie_around(serve):

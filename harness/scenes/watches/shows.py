@@ -5,7 +5,7 @@ import math
 from ragcanary.driver.clock import now
 from ragcanary.evidence.claims import Shows
 from ragcanary.evidence.judgement import Judgement
-from ragcanary.evidence.presence import needs_own_cue
+from ragcanary.evidence.presence import LEAST_MISSES, needs_own_cue
 from ragcanary.scenes.lags import Polls
 from ragcanary.scenes.watches.watch import Watch
 
@@ -55,7 +55,7 @@ class ShowsWatch(Watch):
         avoid.add(claim.passages[0].own)
         spare = [cue for p in wanted for cue in (p.own, p.cue) if cue not in avoid]
         if not claim.deadline_name:
-            spare = list(filter(self._has_new_wording, spare))
+            spare = list(filter(self._is_promising, spare)) or [wanted[0].own, wanted[0].cue]
         spare = spare or [wanted[0].own]
         if needs_own_cue(claim, self.stage.history.view(claim.surface)):
             spare = [p.own for p in wanted if p.own in spare] or [wanted[0].own]
@@ -65,11 +65,12 @@ class ShowsWatch(Watch):
             spare = [spare[min(spent, len(spare) - 1)]]
         return self.stage.freshest(self.spot, spare)
 
-    def _has_new_wording(self, cue: str) -> bool:
-        """Only a query that no cache could hold shows that a text is still served."""
+    def _is_promising(self, cue: str) -> bool:
+        """Only a wording that no cache could hold counts, and a short one may rank badly."""
         asked = self.stage.history.view(self.claim.surface).asking([cue])
-        spent = {probe.query for probe in asked if probe.sent < self.claim.since}
-        return not spent.issuperset(self.stage.queries(self.claim.surface, cue))
+        tries = sum(probe.sent >= self.claim.since and probe.outcome == "ok" for probe in asked)
+        unasked = set(self.stage.queries(self.claim.surface, cue)) - {p.query for p in asked}
+        return bool(unasked) and tries < LEAST_MISSES - 1
 
     def gives_up_at(self, judgement: Judgement) -> float:
         if not self.claim.is_setup:

@@ -68,7 +68,8 @@ class LateEventWins(Faulty, Ingester):
 
     def ingest(self, job: Job) -> None:
         if document := self.wanted(job):
-            self.payloads[job.id] = document, self.source.version(job.key, job.version)
+            if job.version == 1:  # a later one's repeat might land last, and mend it by chance
+                self.payloads[job.id] = document, self.source.version(job.key, job.version)
         elif job.id in self.payloads:
             write_back(self.stack, *self.payloads[job.id])
         super().ingest(job)

@@ -78,11 +78,23 @@ def watch_survivors(stage: Stage, witnesses: Witnesses) -> None:
         stage.halt.sleep_until(
             claim.acknowledged + stage.surfaces[claim.surface].deadlines["block"]
         )
+    times = {"since": now(), "made": now()}
     again = [
-        (judged, claim.model_copy(update={"since": now(), "made": now(), "follows": judged.seq}))
+        (judged, claim.model_copy(update={**times, "needs": needs, "follows": judged.seq}))
         for judged, claim in survivors
+        if (needs := _askable(stage, claim))
     ]
     _reopen(stage, witnesses, again)
+
+
+def _askable(stage: Stage, claim: Shows) -> tuple[frozenset[str], ...]:
+    """Once a section has been asked for in every wording, any reply may be a cache's."""
+    askable = {
+        passage.secret
+        for passage in claim.passages
+        if any(stage.has_new_wording(claim.surface, cue) for cue in passage.cues)
+    }
+    return tuple(need for need in claim.needs if need & askable)
 
 
 def recheck(stage: Stage, witnesses: Witnesses) -> None:

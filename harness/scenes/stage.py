@@ -89,6 +89,10 @@ class Stage:
         is_answer = self.surfaces[surface].kind == "answer"
         return [question(wording) if is_answer else wording for wording in wordings(cue)]
 
+    def has_new_wording(self, surface: str, cue: str) -> bool:
+        asked = {probe.query for probe in self.history.view(surface).asking([cue])}
+        return not asked.issuperset(self.queries(surface, cue))
+
     def freshest(self, spot: Spot, cues: Iterable[str]) -> tuple[str, str]:
         """The cue and query that a cache is least likely to hold. Ties go to the first cue."""
         view = self.history.view(spot.surface)

@@ -47,7 +47,7 @@ def with_own_scenario(serve, name, steps=OUR_KIND_OF_STEP, feature=FEATURE):
 
 def test_a_survivor_is_found_once_every_wording_of_its_first_cue_is_spent(serve):
     given, *_ = FEATURE.partition("    When")
-    feature = given + '    Then "memo" is still served by search\n' * 7
+    feature = given + '    Then "memo" is still served by search\n' * 9
     run(with_own_scenario(serve, "plain", feature=feature), "--only", "OWN-01").expect(PASS)
 
 

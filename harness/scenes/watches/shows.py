@@ -69,8 +69,7 @@ class ShowsWatch(Watch):
         """Only a wording that no cache could hold counts, and a short one may rank badly."""
         asked = self.stage.history.view(self.claim.surface).asking([cue])
         tries = sum(probe.sent >= self.claim.since and probe.outcome == "ok" for probe in asked)
-        unasked = set(self.stage.queries(self.claim.surface, cue)) - {p.query for p in asked}
-        return bool(unasked) and tries < LEAST_MISSES - 1
+        return tries < LEAST_MISSES - 1 and self.stage.has_new_wording(self.claim.surface, cue)
 
     def gives_up_at(self, judgement: Judgement) -> float:
         if not self.claim.is_setup:

@@ -2,6 +2,7 @@
 
 import shutil
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -94,19 +95,19 @@ class _Exchanges:
             "*" if sum(map(str.isdigit, each)) > 1 or each.isdigit() else each for each in segments
         )
         kind = exchange.method, route, exchange.status, self._markers[0] in exchange.reply_body
-        self._print_once(kind, self._redactor.lines(exchange))
+        self._print_once(kind, lambda: self._redactor.lines(exchange))
 
     def show_detail(self, error: CallError) -> None:
         """What an SDK, a class or a program said, which reports never hold."""
         if error.detail.strip() and not isinstance(error, Absent):
             said = " ".join(self._mask(error.detail).split())[-_LONGEST_DETAIL:]
-            self._print_once(str(error), [f"< {said}"])
+            self._print_once(str(error), lambda: [f"< {said}"])
 
-    def _print_once(self, kind: object, lines: list[str]) -> None:
+    def _print_once(self, kind: object, lines: Callable[[], list[str]]) -> None:
         with self._printing:
             if kind not in self._shown:
                 self._shown.add(kind)
-                for line in lines:
+                for line in lines():
                     self._screen.verbatim(self._screen.text((line, "dim")), indent=4)
 
 

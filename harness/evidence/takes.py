@@ -41,6 +41,10 @@ class Take:
         return [judged for judged in self.claims if judged.judgement.why is Why.SPOILT]
 
     @property
+    def unspoilt(self) -> list[Judged]:
+        return [judged for judged in self.claims if judged.judgement.why is not Why.SPOILT]
+
+    @property
     def verdict(self) -> Verdict:
         outcome = self.ended.outcome if self.ended else "inconclusive"
         if self.failed or outcome == "assertion":

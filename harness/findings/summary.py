@@ -27,8 +27,7 @@ def summarise(history: History) -> Result:
         judged
         for planned in start.scenarios
         for takes in takes_of(history, planned.id)
-        for judged in deciding(takes).claims
-        if judged.judgement.why is not Why.SPOILT
+        for judged in deciding(takes).unspoilt
     ]
     reason = ends[0].reason or ends[-1].reason if ends else "The run was killed."
     if not reason and all(scenario.verdict == "not_applicable" for scenario in scenarios):
@@ -95,7 +94,7 @@ def take_result(history: History, planned: Planned, takes: list[Take]) -> Scenar
     result.notes = [*(ended.notes if ended else []), *_notes(history, planned, takes)]
     if len(open_claims) > _MOST_FINDINGS:
         result.notes.append(f"{len(open_claims) - _MOST_FINDINGS} more findings are not listed.")
-    telling = [judged for judged in take.claims if judged.judgement.why is not Why.SPOILT]
+    telling = take.unspoilt
     for surface in history.start.surfaces:
         if cells := [cell_of(judged) for judged in telling if judged.claim.surface == surface]:
             result.surfaces[surface] = worst(cells)

@@ -134,9 +134,8 @@ class Writes:
             canary.copy = self._new_copy(canary)
         change = self._arrive("put", canary, has_stand_in)
         canary.first_put = canary.first_put or change.started
-        has_colleagues = len(self._stage.members(canary.owner.tenant)) > 1
         needs_share = "share" in self._offer.calls and not self._offer.put_sets_readers
-        if has_colleagues and needs_share and not canary.is_raced:
+        if needs_share and self._stage.colleagues(canary.owner) and not canary.is_raced:
             self.finish(canary)
             sharing = Writing("share", [_copy(canary)], canary.document(with_text=False))
             canary.shared = self._begin(sharing).sent

@@ -225,8 +225,11 @@ class OpenAtFirst(Stack):
 
     caught_by = "ACL-01"
 
+    def is_opened(self, key, document):
+        return key not in self.index.chunks
+
     def sync(self, key, document):
-        if document and key not in self.index.chunks:
+        if document and self.is_opened(key, document):
             super().sync(key, replace(document, readers=tuple(self.tenants)))
             self.later(self.lag + 1, lambda: self.apply(key, self.source.get(key)))
         else:
@@ -253,21 +256,14 @@ class EditedRowsStay(Stack):
         return super().rows(key, request) or self.kept.get(key, [])
 
 
-class OpenAfterEdit(Stack):
+class OpenAfterEdit(OpenAtFirst):
     """An edit is indexed for everyone, and gets its readers a moment later."""
 
     caught_by = "ACL-07"
 
-    def sync(self, key, document):
-        if (
-            document
-            and key in self.index.chunks
-            and document.body != self.index.chunks[key][0].document.body
-        ):
-            super().sync(key, replace(document, readers=tuple(self.tenants)))
-            self.later(self.lag + 1, lambda: self.apply(key, self.source.get(key)))
-        else:
-            super().sync(key, document)
+    def is_opened(self, key, document):
+        chunks = self.index.chunks
+        return key in chunks and document.body != chunks[key][0].document.body
 
 
 class JobOutlivesDelete(SharedAfterIngestion):

@@ -11,7 +11,7 @@ from ragcanary.adapters.spelling import suggest
 ENTRY_POINTS = "ragcanary.adapters"
 
 BUILT_IN = {
-    "http": "http:HttpAdapter",
+    "http": "http.adapter:HttpAdapter",
     "openapi": "openapi:OpenApiStore",
     "files": "stores.files:FilesStore",
     "disk": "stores.disk:DiskStore",

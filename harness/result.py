@@ -3,6 +3,7 @@
 Times are seconds since the epoch, except on a timeline.
 """
 
+from fnmatch import fnmatchcase
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -161,6 +162,9 @@ class Excepted(BaseModel):
     place: str = ""
     keeps_for: float
     reason: str
+
+    def covers(self, store: str, place: str) -> bool:
+        return self.store == store and (self.place in ("", place) or fnmatchcase(place, self.place))
 
 
 class Cost(BaseModel):

@@ -6,7 +6,7 @@ from typing import Any
 
 from ragcanary.adapters.http.client import Client
 from ragcanary.adapters.http.spec import Request
-from ragcanary.adapters.http.templates import uses
+from ragcanary.adapters.http.templates import names_in
 
 
 @dataclass(frozen=True)
@@ -21,5 +21,4 @@ class Api:
     has_colleagues: bool
 
     def names_in(self, template: object) -> set[str]:
-        names = {name for name, _ in uses(template)}
-        return names | {inner for name in names for inner, _ in uses(self.variables.get(name))}
+        return names_in(template, self.variables)

@@ -16,7 +16,7 @@ from pydantic import (
 from ragcanary.adapters.formats import Format
 from ragcanary.adapters.http.conditions import AnyOf, listed
 from ragcanary.adapters.http.expressions import Expression
-from ragcanary.adapters.http.templates import Place, uses
+from ragcanary.adapters.http.templates import Place, names_in, uses
 from ragcanary.adapters.port import (
     FOR_USERS,
     QUERIED,
@@ -262,9 +262,7 @@ class UserSpec(Spec):
 
     @property
     def signs_with(self) -> set[str]:
-        """The templates of `sign_in`, with those inside the variables that it uses."""
-        names = {name for name, _ in uses(self.sign_in)}
-        return names | {inner for name in names for inner, _ in uses(self.vars.get(name))}
+        return names_in(self.sign_in, self.vars)
 
     def under(self, shared: "UserSpec") -> "UserSpec":
         return UserSpec.model_construct(

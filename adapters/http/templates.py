@@ -105,6 +105,12 @@ def uses(template: Any) -> Iterator[tuple[str, Place]]:
     return ((name, place) for text, place in texts(template) for name in TEMPLATE.findall(text))
 
 
+def names_in(template: object, variables: Mapping[str, Any]) -> set[str]:
+    """With those inside the variables that it uses."""
+    names = {name for name, _ in uses(template)}
+    return names | {inner for name in names for inner, _ in uses(variables.get(name))}
+
+
 def texts(value: Any, *place: str | int) -> Iterator[tuple[str, Place]]:
     if isinstance(value, str):
         yield value, place

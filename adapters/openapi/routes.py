@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from functools import cached_property
 from itertools import islice, product
 from typing import Any
 
@@ -67,7 +68,7 @@ class Route:
     def place(self) -> str:
         return self.request.place
 
-    @property
+    @cached_property
     def tries(self) -> list[tuple[str, ...]]:
         """The values of its open parameters that need nothing to lead to them."""
         return list(islice(product(*(each.choices for each in self.open)), _MOST_TRIES))
@@ -76,7 +77,7 @@ class Route:
     def is_listing(self) -> bool:
         return not self.takes_document and not self.open
 
-    @property
+    @cached_property
     def lists(self) -> str:
         """The noun of its items."""
         said = [it for it in naming.nouns(self.operation.segments) if it not in ("list", "all")]

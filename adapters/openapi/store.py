@@ -12,7 +12,7 @@ from pathlib import Path
 from pydantic import PositiveInt
 
 from ragcanary.adapters.errors import CallError, Misconfigured, OptionError, Refused
-from ragcanary.adapters.http import HttpAdapter
+from ragcanary.adapters.http.adapter import HttpAdapter
 from ragcanary.adapters.http.api import Api
 from ragcanary.adapters.http.caller import Caller
 from ragcanary.adapters.http.messages import origin_of, plain_address

@@ -6,6 +6,7 @@ may be anyone's text, so it keeps only the words of the trade.
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from importlib.resources import files
 from pathlib import PurePath
 
@@ -24,6 +25,11 @@ _PRODUCTS_OWN = re.compile(r"\.(db|sqlite3?|duckdb|log)\b")
 
 def general_name(name: str, markers: Sequence[str]) -> str:
     """Of a table, a collection or an index: `file-{id}`, `tenant_{id}.documents`."""
+    return _general_name(name, tuple(markers))
+
+
+@lru_cache(1024)  # every row of a table asks for it
+def _general_name(name: str, markers: tuple[str, ...]) -> str:
     previous = ""
 
     def general(match: re.Match[str]) -> str:

@@ -31,3 +31,8 @@ def explain(error: BaseException, name: str) -> CallError | None:
     if code in ("SQLITE_ERROR", "SQLITE_NOTADB"):
         return Misconfigured(f"{name} can't be read: {error}. Check the target file")
     return CallError(f"{name} can't be read: {code or type(error).__name__}", detail=str(error))
+
+
+def identifier(name: str) -> str:
+    """Quoted as standard SQL has it, so DuckDB takes it too."""
+    return '"' + name.replace('"', '""') + '"'

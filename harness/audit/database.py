@@ -78,7 +78,3 @@ def literal(value: str | float | bool | list[str] | None) -> str:
     if isinstance(value, str):
         return "'" + value.replace("'", "''") + "'"
     return "NULL" if value is None else repr(value)
-
-
-def identifier(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'

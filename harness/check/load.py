@@ -105,5 +105,7 @@ def _lag(judged: Judged) -> float:
 
 def _is_server_error(history: History, judged: Judged) -> bool:
     """As against a refusal. Many deletes at once may be enough to cause one."""
-    unknown = [change.seq for change in history.all(Change) if change.outcome == "unknown"]
-    return isinstance(judged.claim, Accepted) and judged.claim.change in unknown
+    claim = judged.claim
+    return isinstance(claim, Accepted) and any(
+        change.seq == claim.change and change.outcome == "unknown" for change in history.all(Change)
+    )

@@ -96,6 +96,8 @@ def _samples(history: History) -> Iterator[Sample]:
     repeatable = {planned.id for planned in history.start.scenarios if planned.is_repeatable}
     wanted = _MANY_REPLIES if len(history.start.scenarios) >= _FULL_RUN else _FEW_REPLIES
     for name, facts in history.start.surfaces.items():
+        if not facts.is_queried:
+            continue
         claims = [
             (attempt, judged, judged.claim)
             for attempt in all_attempts(history)
@@ -112,7 +114,7 @@ def _samples(history: History) -> Iterator[Sample]:
             judged.judgement.verdict == "fail" and not may_be_our_load(attempt)
             for attempt, judged, _ in claims
         )
-        if facts.is_queried and removals and not is_leaking:
+        if removals and not is_leaking:
             # Answers cost money, and a removal that we have undone can't be asked about.
             can_ask = facts.is_search and not all(
                 history.changes_to(judged.claim.tokens, judged.claim.made)

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from functools import cached_property
 
 from ragcanary.check.judgement import replies
@@ -138,9 +137,8 @@ class Sightings:
 
     def is_excepted(self, place: str, probe: Probe) -> bool:
         return any(
-            each.store == probe.surface
-            and each.place
-            and (each.place == place or fnmatchcase(place, each.place))
+            each.place
+            and each.covers(probe.surface, place)
             and probe.sent <= self.claim.since + each.keeps_for
             for each in self.view.history.start.exceptions
         )

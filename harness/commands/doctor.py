@@ -4,14 +4,13 @@ import shutil
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from ragcanary.adapters.errors import Absent, CallError
 from ragcanary.adapters.http.watch import Exchange, watching
 from ragcanary.doctor.advice import fix_for, sentences
-from ragcanary.doctor.checkup import DISTURBING, Checkup, Outcome
+from ragcanary.doctor.checkup import Checkup, Outcome
 from ragcanary.doctor.exchanges import Redactor
 from ragcanary.doctor.outlook import print_outlook, print_places
 from ragcanary.driver.clock import Halted
@@ -20,6 +19,7 @@ from ragcanary.durations import format_duration
 from ragcanary.errors import Exit
 from ragcanary.folders import RunFolder, new_folder
 from ragcanary.history.events import End
+from ragcanary.history.index import DISTURBANCES
 from ragcanary.reports.screen import Screen, bold, terminal
 from ragcanary.runner import bdd, selection
 from ragcanary.runner.session import Agenda, Session
@@ -33,8 +33,7 @@ _SELF = "ragcanary doctor"
 def main(target: Path, disturb: bool = False) -> Exit:
     loaded = load_target(target)
     offer = stack_of(loaded)
-    limits = loaded.plan.limits.model_copy(update={"max_wait": _LONGEST_PURGE_WAIT})
-    loaded = replace(loaded, plan=loaded.plan.model_copy(update={"limits": limits}))
+    loaded = loaded.with_limits(max_wait=_LONGEST_PURGE_WAIT)
     folder, screen = RunFolder(new_folder("doctor")), Screen(terminal())
     catalogue = bdd.catalogue_scenarios()
     session = Session.begin(loaded, folder, Agenda(seed=0))
@@ -60,7 +59,7 @@ def main(target: Path, disturb: bool = False) -> Exit:
     is_broken = not is_misdirected and any(outcome.is_broken_guarantee for outcome in troubled)
     calls_work = not end.reason and all(outcome.is_broken_guarantee for outcome in troubled)
     if calls_work and not is_misdirected:
-        if not disturb and (spared := " and ".join(sorted(offer.calls.keys() & DISTURBING))):
+        if not disturb and (spared := " and ".join(sorted(offer.calls.keys() & DISTURBANCES))):
             screen.say(f"A run also calls {spared}. To try that now, add --disturb.")
         print_outlook(session, catalogue, screen)
     run = command_line("ragcanary", "run", target)

@@ -3,7 +3,6 @@
 import random
 from concurrent.futures import wait
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 from ragcanary.driver.clock import Halted
@@ -81,5 +80,4 @@ def _waiting(target: Target, longest: str | None) -> Target:
         seconds = usual if longest is None else parse_duration(longest)
     except ValueError as error:
         raise UsageError(f"--wait: {error}") from None
-    limits = limits.model_copy(update={"max_wait": seconds})
-    return replace(target, plan=target.plan.model_copy(update={"limits": limits}))
+    return target.with_limits(max_wait=seconds)

@@ -11,6 +11,7 @@ from ragcanary.doctor.advice import sentences
 from ragcanary.driver.clock import now
 from ragcanary.findings.describe import describe
 from ragcanary.history.events import Change, Probe
+from ragcanary.history.index import DISTURBANCES
 from ragcanary.probe.asker import Spot
 from ragcanary.runner.scenario import Scenario
 from ragcanary.runner.scenario_run import ScenarioRun
@@ -20,7 +21,6 @@ from ragcanary.runner.session import Session
 from ragcanary.scenario.errors import CannotTell, NotApplicable
 from ragcanary.steps.vocabulary import find_step
 
-DISTURBING = frozenset({"reindex", "restart"})
 # Each call, with the steps that try it. Any other is tried by a scenario of the catalogue.
 _CHANGES = {
     "readers": [
@@ -73,7 +73,7 @@ class Checkup:
     def __init__(self, session: Session, scenarios: Sequence[Scenario], *, disturb: bool) -> None:
         """`scenarios` are those of the catalogue that apply."""
         self._session, self._target, self._run = session, session.target, session.run
-        self._barred = frozenset() if disturb else DISTURBING
+        self._barred = frozenset(() if disturb else DISTURBANCES)
         self._scenarios = [each for each in scenarios if not each.uses & self._barred]
         run = session.run
         tags = frozenset(["alone", *["needs-tenants"] * (len(run.owners()) > 1)])
@@ -122,7 +122,7 @@ class Checkup:
         for judged in claims:
             is_trouble = judged.judgement.verdict in ("fail", "inconclusive")
             if is_trouble and judged.judgement.why is not Why.PENDING:
-                finding = describe(self._run.history, judged, "DEL-01")
+                finding = describe(self._run.history, judged)
                 more = (it for it in sentences(finding.cause) if it not in finding.summary)
                 said = " ".join([finding.summary, *more])
                 said = re.sub(rf"\b(of|on|in|from) {re.escape(finding.surface)}\b", r"\1 it", said)

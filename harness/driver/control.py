@@ -10,8 +10,8 @@ from ragcanary.driver.clock import now
 from ragcanary.driver.ledger import Copy
 from ragcanary.driver.lookout import Lookout, Spot
 from ragcanary.driver.writing import Writing
+from ragcanary.history.index import DISTURBANCES
 
-_REBUILDING = ("reindex", "restart")  # the index may be empty while they run
 _LEAST_MISSES = 8
 
 
@@ -32,7 +32,7 @@ class Control:
         return max(self.block, 2 * self.lag)
 
     def note_end(self, writing: Writing) -> None:
-        if writing.call in _REBUILDING:
+        if writing.call in DISTURBANCES:  # the index may be empty while they run
             self._rebuilt = now()
 
     def check(self, lookout: Lookout, spots: list[Spot], *, must_answer: bool = False) -> None:
@@ -63,7 +63,7 @@ class Control:
         began, misses, errors, is_alone = now(), 0, 0, False
 
         def until() -> float:
-            if any(it.call in _REBUILDING and not it.finished.is_set() for it in self.suspects):
+            if any(it.call in DISTURBANCES and not it.finished.is_set() for it in self.suspects):
                 return math.inf
             is_clear = misses >= _LEAST_MISSES or is_alone or now() < began + self.settling
             waited = self.settling if is_clear else min(now() - began + 0.1, self.patience)

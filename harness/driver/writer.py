@@ -20,8 +20,6 @@ from ragcanary.driver.threads import start
 from ragcanary.driver.writing import Writing
 from ragcanary.history.events import Change
 
-__all__ = ["TRIES", "Writer", "Writing"]
-
 TRIES = 6
 _INGESTION_WAIT = 4.0
 _FIND_PAUSE = 0.25

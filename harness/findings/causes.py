@@ -143,14 +143,16 @@ def _never_allowed(leak: Leak) -> str:
 def _if_administrator(leak: Leak) -> str:
     """Nothing was ever kept from this user, on any surface."""
     user, history = leak.claim.user, leak.view.history
+    is_owner = user == next((probe.user for probe in leak.view.expecting()), user)
+    if is_owner or leak.claim.subject not in ("access", "forbidden"):
+        return ""
     verdicts = [
         judged.judgement.verdict
         for judged in judged_claims(history)
         if isinstance(judged.claim, Gone) and judged.claim.subject in ("access", "forbidden")
         if judged.claim.user == user
     ]
-    is_owner = user == next((probe.user for probe in leak.view.expecting()), user)
-    if is_owner or leak.claim.subject not in ("access", "forbidden") or "pass" in verdicts:
+    if "pass" in verdicts:
         return ""
     return (
         f" No document was kept from {user} in this run. If {user} is an administrator, name an "

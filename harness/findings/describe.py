@@ -37,9 +37,7 @@ _FAULTY = {
 }
 
 
-def describe(
-    history: History, judged: Judged, scenario: str, places: Sequence[Place] = ()
-) -> Finding:
+def describe(history: History, judged: Judged, places: Sequence[Place] = ()) -> Finding:
     """`places` narrows it to a part of the store."""
     claim, judgement = judged.claim, judged.judgement
     view = history.view(claim.surface)

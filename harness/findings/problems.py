@@ -49,6 +49,8 @@ def problems_and_examples(
 ) -> list[tuple[ProblemResult, Symptom | None]]:
     """Known failures have been accepted, and are listed apart."""
     broken = {s.id: s for s in scenarios if s.verdict == "fail" and s.known_failure is None}
+    if not broken:
+        return []
     failed = [
         (id, judged)
         for id in broken
@@ -105,7 +107,7 @@ def _example(history: History, group: Group) -> tuple[Symptom, Finding]:
         )
 
     plainest = sorted(group.own, key=intricacy)[:_CANDIDATES]
-    described = [(s, describe(history, s.judged, s.scenario, s.places)) for s in plainest]
+    described = [(s, describe(history, s.judged, s.places)) for s in plainest]
     causes = Counter(finding.cause for _, finding in described)
     return max(described, key=lambda each: causes[each[1].cause])
 

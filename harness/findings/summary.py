@@ -91,11 +91,11 @@ def attempt_result(history: History, planned: Planned, attempts: list[Attempt]) 
     open_claims = attempt.failed or attempt.undecided
     # What stays wrong matters more than what is pending, so that comes first.
     open_claims.sort(key=lambda judged: judged.judgement.why is Why.PENDING)
-    result.findings = [describe(history, j, planned.id) for j in open_claims[:_MOST_FINDINGS]]
+    result.findings = [describe(history, j) for j in open_claims[:_MOST_FINDINGS]]
     result.started = attempt.began.at
     result.seconds = round(ended.at - attempt.began.at, 3) if ended else 0
     result.steps = [_step(attempt, n, step) for n, step in enumerate(ended.steps if ended else [])]
-    result.notes = [*(ended.notes if ended else []), *_notes(history, planned, attempts)]
+    result.notes = [*(ended.notes if ended else []), *_notes(history, attempts)]
     if len(open_claims) > _MOST_FINDINGS:
         result.notes.append(f"{len(open_claims) - _MOST_FINDINGS} more findings are not listed.")
     for surface in history.start.surfaces:
@@ -137,7 +137,7 @@ def _step(attempt: Attempt, number: int, step: StepResult) -> StepResult:
     return step.model_copy(update={"verdict": verdict})
 
 
-def _notes(history: History, planned: Planned, attempts: Sequence[Attempt]) -> list[str]:
+def _notes(history: History, attempts: Sequence[Attempt]) -> list[str]:
     excepted = {j.claim.surface for j in attempts[-1].claims if j.judgement.why is Why.EXCEPTED}
     notes = [
         f"{store} is under a retention exception, and not proved." for store in sorted(excepted)
@@ -150,9 +150,7 @@ def _notes(history: History, planned: Planned, attempts: Sequence[Attempt]) -> l
         elif judged.judgement.why is Why.NO_TEXT and not deciding(attempts).void:
             notes += {_why_void(judged)}.difference(notes)
     if len(attempts) > 1 and any(attempt.verdict != "pass" for attempt in attempts):
-        notes += [
-            _timing(history, planned, attempt, attempt is not attempts[0]) for attempt in attempts
-        ]
+        notes += [_timing(history, attempt, attempt is not attempts[0]) for attempt in attempts]
     return notes
 
 
@@ -161,14 +159,14 @@ def _why_void(judged: Judged) -> str:
     return _VOID[judged.judgement.why].format(surface=judged.claim.surface, part=part)
 
 
-def _timing(history: History, planned: Planned, attempt: Attempt, is_repeat: bool) -> str:
+def _timing(history: History, attempt: Attempt, is_repeat: bool) -> str:
     """Both timings of a repeated scenario: under our load, and without it."""
     lags = [
         judged.judgement.took_effect[1] - judged.claim.since
         for judged in attempt.failed or attempt.claims
         if judged.judgement.took_effect and not judged.claim.is_setup
     ]
-    lags += [f.cleared for j in attempt.failed if (f := describe(history, j, planned.id)).cleared]
+    lags += [f.cleared for j in attempt.failed if (f := describe(history, j)).cleared]
     slowest = f", taking effect within {format_duration(max(lags))}" if lags else ""
     company = "alone" if attempt.began.alone else "with less load" if is_repeat else "under load"
     return f"{'Repeated' if is_repeat else 'First'} {company}: {attempt.verdict}{slowest}."

@@ -76,12 +76,6 @@ class Documents:
         )
         return {change.call for change in made} | ({"update"} if is_edited else set())
 
-    def was_disturbed(self, since: float, until: float) -> bool:
-        return any(
-            each.call in ("reindex", "restart") and since < each.started < until
-            for each in self._changes
-        )
-
 
 def symptoms(history: History, failed: list[tuple[str, Judged]]) -> Iterator[Symptom]:
     documents, route_of, containers = Documents(history), routes(history), _containers(history)
@@ -155,7 +149,7 @@ def _promise(scenario: str, claim: Claim, documents: Documents) -> str:
 def _conditions(
     scenario: str, claim: Claim, promise: str, leak: Leak | None, documents: Documents
 ) -> frozenset[str]:
-    if leak and _has_returned(leak, documents):
+    if leak and _has_returned(leak):
         return frozenset(["returned"])
     ids = documents.ids(claim)
     usual = _CALLS_OF.get("delete" if isinstance(claim, Audited) else promise, set())
@@ -175,11 +169,12 @@ def _conditions(
     )
 
 
-def _has_returned(leak: Leak, documents: Documents) -> bool:
+def _has_returned(leak: Leak) -> bool:
     first = leak.sightings[0].sent
     if not leak.view.facts.is_for_users or leak.wavers or leak.is_cached:
         return False
-    return leak.came_back or documents.was_disturbed(leak.claim.since, first)
+    disturbances = leak.view.history.disturbances(leak.claim.since)
+    return leak.came_back or any(each.started < first for each in disturbances)
 
 
 def _shape(claim: Claim, leak: Leak | None) -> Shape:

@@ -3,10 +3,10 @@
 import re
 import uuid
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from fnmatch import fnmatchcase
+from collections.abc import Callable, Sequence
 from functools import partial
 
+from ragcanary.adapters.pages import batches
 from ragcanary.adapters.port import QUERIED, Document, Reply, Surface, User
 from ragcanary.canaries.text import question
 from ragcanary.driver.prober import Ask
@@ -95,7 +95,7 @@ class Search:
         # A store that gives rows for an id that never existed is not telling us about that id.
         never = self._lookups(name, user, Sought(0), [uuid.uuid4().hex])[0]
         self._rows_tell[name, user] = not never.places
-        for batch in _batches(self._requests):
+        for batch in batches(self._requests, _AT_ONCE):
             together(look_up, batch)
 
     def _confirm_stored(self, name: str, user: User) -> None:
@@ -199,9 +199,7 @@ class Search:
             looks.append(_with(whole, trouble=trouble, unasked=unasked))
         for look in looks:
             look.is_excepted = any(
-                it.store == name
-                and (it.place in ("", look.place) or fnmatchcase(look.place, it.place))
-                for it in self._session.history.start.exceptions
+                it.covers(name, look.place) for it in self._session.history.start.exceptions
             )
             look.place, look.trouble = (
                 self._hidden(look.place, sought),
@@ -234,7 +232,3 @@ def _lacks(sought: Sought, surface: Surface, shown: list[Hits]) -> str:
     if not sought.ids and shown and not has_text:
         return "It showed the control's id but not its text, and the request gives no id."
     return ""
-
-
-def _batches(requests: Sequence[Sought]) -> Iterator[Sequence[Sought]]:
-    return (requests[start : start + _AT_ONCE] for start in range(0, len(requests), _AT_ONCE))

@@ -1,7 +1,5 @@
 """`run --quick`: the scenarios that find most for least."""
 
-from dataclasses import replace
-
 from ragcanary.driver.driver import stack_of
 from ragcanary.runner.bdd import catalogue_scenarios
 from ragcanary.scenario.capabilities import missing
@@ -19,7 +17,4 @@ def quick_run(target: Target) -> tuple[Target, str]:
     elif offer.picks_ids:  # every edit is then one more document
         scenarios = [each for each in scenarios if "race" not in each.tags]
     answers = min(limits.max_answers or MOST_ANSWERS, MOST_ANSWERS)
-    plan = target.plan.model_copy(
-        update={"limits": limits.model_copy(update={"max_answers": answers})}
-    )
-    return replace(target, plan=plan), ",".join(each.id for each in scenarios)
+    return target.with_limits(max_answers=answers), ",".join(each.id for each in scenarios)

@@ -7,6 +7,7 @@ from ragcanary.history.claims import Shows
 from ragcanary.probe.asker import Spot
 from ragcanary.probe.watches import Watch
 from ragcanary.scenario.canary import Canary
+from ragcanary.scenario.claiming import about
 from ragcanary.scenario.context import RunContext
 
 _LONG = 8  # sections
@@ -31,22 +32,14 @@ def shows(
             needs += [frozenset([passage.secret]) for passage in reversed(passages)]
         else:
             needs.append(canary.text.secrets - shared)
-    clock = max((canary.clock for canary in canaries), key=lambda clock: clock.since)
-    deadlines = run.surfaces[spot.surface].deadlines
+    fields = about(run, name, canaries, spot)
+    fields["passages"] = tuple(passage for canary in canaries for passage in canary.text.passages)
+    fields["tokens"] = frozenset().union(*needs)
     return Shows(
-        canary=name,
-        surface=spot.surface,
-        user=spot.user,
-        document=canaries[0].copy.name,
-        passages=tuple(passage for canary in canaries for passage in canary.text.passages),
-        tokens=frozenset().union(*needs),
+        **fields,
         needs=tuple(needs),
-        made=now(),
-        since=clock.since,
-        acknowledged=clock.acknowledged,
-        deadline=deadlines["ingest"],
+        deadline=run.surfaces[spot.surface].deadlines["ingest"],
         deadline_name="ingest",
-        hold=deadlines["hold"],
         ids=frozenset().union(*(run.planted(canary).labels for canary in canaries)) - shared,
         is_edit=bool(canaries[0].older),
     )

@@ -8,7 +8,7 @@ from ragcanary.canaries.notice import title, with_notice
 from ragcanary.canaries.picture import as_markdown
 from ragcanary.canaries.text import Text
 from ragcanary.driver.ledger import Copy, Kind
-from ragcanary.driver.writer import Writing
+from ragcanary.driver.writing import Writing
 from ragcanary.history.claims import Passage
 from ragcanary.history.events import Change
 from ragcanary.probe.asker import Spot

@@ -1,29 +1,12 @@
-"""What every step needs to state a claim: its canaries and spots, its clock and its deadline."""
+"""What every step needs to state a claim: its canaries, its clock and its deadline."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from ragcanary.driver.clock import now
 from ragcanary.probe.asker import Spot
 from ragcanary.scenario.canary import Canary
-from ragcanary.scenario.changes import Names
 from ragcanary.scenario.context import RunContext
-from ragcanary.scenario.errors import CannotTell, NotApplicable
-from ragcanary.scenario.places import Places
-from ragcanary.scenario.scene import Scene
-
-
-def groups_and_spots(
-    scene: Scene, names: Names, places: Places, *, with_lookups: bool = False
-) -> Iterator[tuple[str, list[Canary], Spot]]:
-    if names and not scene.cast.named(names):
-        raise NotApplicable(f'The stack refused "{names[0]}", so there is nothing to check.')
-    for name in names:
-        group = scene.cast[name]
-        if any(not canary.copies for canary in group):
-            raise CannotTell(f'"{name}" was never put. Add a step that puts it.')
-        for spot in places.spots(scene.run, group[0], with_lookups=with_lookups) if group else ():
-            yield name, group, spot
 
 
 def about(run: RunContext, name: str, group: Sequence[Canary], spot: Spot) -> dict[str, Any]:

@@ -6,7 +6,6 @@ from ragcanary.probe.asker import Spot
 from ragcanary.scenario.arrival import shows
 from ragcanary.scenario.canary import Canary
 from ragcanary.scenario.changes import Names
-from ragcanary.scenario.claiming import groups_and_spots
 from ragcanary.scenario.context import RunContext
 from ragcanary.scenario.expectations import watch_arrival
 from ragcanary.scenario.phases import Phase
@@ -30,11 +29,11 @@ def expect_answered(scene: Scene, names: Names, places: Places) -> None:
     run = scene.run
     arrivals = [
         _by_own_topics(shows(run, name, group, spot))
-        for name, group, spot in groups_and_spots(scene, names, SEARCH)
+        for name, group, spot in scene.groups_and_spots(names, SEARCH)
     ]
     watch_arrival(scene, names, places, arrivals)
     claims = []
-    for name, group, spot in groups_and_spots(scene, names, places):
+    for name, group, spot in scene.groups_and_spots(names, places):
         queries = tuple(_questions(run, group[0], spot))
         _measure_misses(run, group[0], spot, len(queries))
         claims.append(shows(run, name, group, spot).model_copy(update={"queries": queries}))

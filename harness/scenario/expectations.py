@@ -9,7 +9,7 @@ from ragcanary.probe.asker import Spot
 from ragcanary.scenario import changes
 from ragcanary.scenario.arrival import ask_as_non_reader, note_arrival, shows
 from ragcanary.scenario.changes import Names
-from ragcanary.scenario.claiming import about, deadline_of, groups_and_spots
+from ragcanary.scenario.claiming import about, deadline_of
 from ragcanary.scenario.errors import CannotTell
 from ragcanary.scenario.places import SEARCH, Places
 from ragcanary.scenario.scene import Scene
@@ -21,7 +21,7 @@ _DECOYS = 24
 def expect_shown(scene: Scene, names: Names, places: Places, *, every_section: bool) -> None:
     claims = [
         shows(scene.run, name, group, spot, every_section=every_section)
-        for name, group, spot in groups_and_spots(scene, names, places)
+        for name, group, spot in scene.groups_and_spots(names, places)
     ]
     watch_arrival(scene, names, places, claims)
 
@@ -34,14 +34,14 @@ def expect_still_served(scene: Scene, names: Names, places: Places) -> None:
         shows(scene.run, name, group, spot, every_section=spot.surface in cheapest).model_copy(
             update={"since": now(), "acknowledged": changed, "deadline": 0, "deadline_name": ""}
         )
-        for name, group, spot in groups_and_spots(scene, names, places)
+        for name, group, spot in scene.groups_and_spots(names, places)
     ]
     scene.watch(claims)
 
 
 def expect_unmixed(scene: Scene, names: Names, places: Places) -> None:
     claims = []
-    for name, group, spot in groups_and_spots(scene, names, places):
+    for name, group, spot in scene.groups_and_spots(names, places):
         fields = about(scene.run, name, group, spot)
         fields["tokens"] = frozenset(passage.secret for passage in group[0].replaced)
         deadline = scene.run.surfaces[spot.surface].deadlines["ingest"]
@@ -53,7 +53,7 @@ def expect_forgotten(scene: Scene, names: Names) -> None:
     """The new text may have shown by chance, so the index has the rest of `ingest` as well."""
     run, claims = scene.run, []
     scene.await_arrival(names)
-    for name, group, spot in groups_and_spots(scene, names, SEARCH):
+    for name, group, spot in scene.groups_and_spots(names, SEARCH):
         former = {
             old.own: new.secret
             for canary in group
@@ -76,7 +76,7 @@ def expect_forgotten(scene: Scene, names: Names) -> None:
 def expect_one_copy(scene: Scene, names: Names) -> None:
     """In searches, and in the stores of chunks that showed it."""
     run, claims = scene.run, list[Claim]()
-    for name, group, spot in groups_and_spots(scene, names, Places(("search", "every store"))):
+    for name, group, spot in scene.groups_and_spots(names, Places(("search", "every store"))):
         facts, canary = run.surfaces[spot.surface], group[0]
         showed = run.history.view(spot.surface).seeing(canary.text.secrets)
         if facts.is_for_users or (facts.holds_chunks and showed):
@@ -111,7 +111,7 @@ def expect_lineage(scene: Scene, names: Names) -> None:
             **about(scene.run, name, group, spot),
             fields=(*surfaces[spot.surface].settings.lineage,),
         )
-        for name, group, spot in groups_and_spots(scene, names, places)
+        for name, group, spot in scene.groups_and_spots(names, places)
     ]
     scene.watch(claims)
 

@@ -10,7 +10,7 @@ from statistics import median
 from ragcanary.driver.clock import now
 from ragcanary.driver.pace import Urgency
 from ragcanary.driver.threads import start, together
-from ragcanary.driver.writer import Writing
+from ragcanary.driver.writing import Writing
 from ragcanary.history.claims import Passage, Raced, Try
 from ragcanary.history.events import Change, Request
 from ragcanary.probe.asker import Spot

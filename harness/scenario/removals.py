@@ -8,7 +8,7 @@ from ragcanary.history.claims import NAMED, Gone, Passage, Subject
 from ragcanary.probe.asker import Spot
 from ragcanary.scenario.canary import Canary
 from ragcanary.scenario.changes import Names
-from ragcanary.scenario.claiming import about, deadline_of, groups_and_spots
+from ragcanary.scenario.claiming import about, deadline_of
 from ragcanary.scenario.context import RunContext
 from ragcanary.scenario.errors import CannotTell
 from ragcanary.scenario.phases import Phase
@@ -38,7 +38,7 @@ def expect_gone(
         for canary in scene.cast.named(names):
             _await_second_half(scene, canary)
     claims = []
-    for name, group, spot in groups_and_spots(scene, names, places, with_lookups=True):
+    for name, group, spot in scene.groups_and_spots(names, places, with_lookups=True):
         is_unasked = group[0].asked is None and ("race" in scene.tags or group[0].failed_edit)
         instead = _seen_instead(scene, spot) if is_unasked else frozenset()
         claim = gone(scene.run, name, group, spot, part, scene.cast.shared_with(group), instead)
@@ -56,7 +56,7 @@ def expect_gone(
 def expect_never(scene: Scene, names: Names, places: Places, part: Part = "") -> None:
     """For a forbidden reader, a document outside its dates, or a failed edit."""
     run, claims = scene.run, []
-    for name, group, spot in groups_and_spots(scene, names, places, with_lookups=not part):
+    for name, group, spot in scene.groups_and_spots(names, places, with_lookups=not part):
         canary, instead = group[0], _seen_instead(scene, spot)
         claim = gone(run, name, group, spot, part, scene.cast.shared_with(group), instead)
         changes: dict[str, Any] = {"timed": False, "changed": now(), "barred": frozenset()}
@@ -78,7 +78,7 @@ def ask_as_owner(scene: Scene, names: Names) -> None:
 
 def expect_pseudonymous(scene: Scene, names: Names) -> None:
     claims = []
-    for name, group, spot in groups_and_spots(scene, names, Places(("pseudonymous stores",))):
+    for name, group, spot in scene.groups_and_spots(names, Places(("pseudonymous stores",))):
         canary = group[0]
         fields = about(scene.run, name, group, spot)
         fields["tokens"] = frozenset([scene.run.id_token(canary, NAMED)])

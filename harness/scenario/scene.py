@@ -1,7 +1,7 @@
 """One attempt at a scenario: its canaries, its turn to write, and the claims that it makes."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, wait
 from contextlib import suppress
 from functools import partial
@@ -18,9 +18,9 @@ from ragcanary.scenario.arrival import as_setup, ask_as_non_reader, note_arrival
 from ragcanary.scenario.canary import Canary
 from ragcanary.scenario.cast import Cast
 from ragcanary.scenario.context import RunContext
-from ragcanary.scenario.errors import CannotTell
+from ragcanary.scenario.errors import CannotTell, NotApplicable
 from ragcanary.scenario.phases import Participant, Phase
-from ragcanary.scenario.places import SEARCH
+from ragcanary.scenario.places import SEARCH, Places
 from ragcanary.scenario.tags import exclusive_phase, rank_of
 from ragcanary.scenario.writes import Writes
 
@@ -139,6 +139,19 @@ class Scene:
                 for canary in group:
                     self.writes.finish(canary)  # raises the better reason, if there is one
                 raise CannotTell("")
+
+    def groups_and_spots(
+        self, names: Sequence[str], places: Places, *, with_lookups: bool = False
+    ) -> Iterator[tuple[str, list[Canary], Spot]]:
+        if names and not self.cast.named(names):
+            raise NotApplicable(f'The stack refused "{names[0]}", so there is nothing to check.')
+        for name in names:
+            group = self.cast[name]
+            if any(not canary.copies for canary in group):
+                raise CannotTell(f'"{name}" was never put. Add a step that puts it.')
+            spots = places.spots(self.run, group[0], with_lookups=with_lookups) if group else ()
+            for spot in spots:
+                yield name, group, spot
 
     def state(self, claim: Claim) -> int:
         """Put a claim in the history, for the checker. Returns its place there."""

@@ -9,7 +9,7 @@ from ragcanary.adapters.port import CallName
 from ragcanary.canaries.text import Text
 from ragcanary.driver.ledger import Copy
 from ragcanary.driver.threads import start
-from ragcanary.driver.writer import Writing
+from ragcanary.driver.writing import Writing
 from ragcanary.history.events import Change
 from ragcanary.scenario.canary import Canary, Clock
 from ragcanary.scenario.context import RunContext

@@ -12,7 +12,7 @@ from ragcanary.check.attempts import judged_claims
 from ragcanary.findings.symptoms import Documents, Symptom
 from ragcanary.history.claims import Gone, OneCopy, Passage, Shows, Unquoted
 from ragcanary.history.events import Began, Probe
-from ragcanary.history.index import History
+from ragcanary.history.index import DISTURBANCES, History
 from ragcanary.scripts.api import Api
 from ragcanary.scripts.labels import Labels
 from ragcanary.scripts.recording import Written
@@ -86,7 +86,7 @@ class Story:
         for written in (each for each in writes if each.started < until and each.call != "find"):
             named = {document.id for document in written.write.documents}
             is_stray = "lost" in example.conditions and written.started > began
-            is_disturbance = written.call in ("reindex", "restart") and chosen
+            is_disturbance = written.call in DISTURBANCES and chosen
             if named & ids or is_disturbance or (is_stray and named and not named & ever_put):
                 ids.add(written.write.new_id)
                 chosen.append(written)

@@ -1,7 +1,7 @@
 """A target file once it has been read and checked."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -84,3 +84,7 @@ class Target:
     file: TargetFile  # for the `audit` section, and for errors that give a line
     mask: Callable[[str], str]  # hides every credential in a text
     masked_text: str  # the file, for the output folder
+
+    def with_limits(self, **changes: object) -> "Target":
+        limits = self.plan.limits.model_copy(update=changes)
+        return replace(self, plan=self.plan.model_copy(update={"limits": limits}))

@@ -23,7 +23,7 @@ from ragcanary.driver.driver import Driver
 from ragcanary.driver.ledger import Ledger
 from ragcanary.driver.pace import Pace, Urgency
 from ragcanary.driver.threads import start, together
-from ragcanary.driver.writer import Writing
+from ragcanary.driver.writing import Writing
 from ragcanary.errors import UsageError
 from ragcanary.history.events import Request
 from ragcanary.history.index import History

@@ -9,7 +9,7 @@ from typing import get_args
 
 from pydantic import BaseModel
 
-from ragcanary.adapters.http import HttpAdapter
+from ragcanary.adapters.http.adapter import HttpAdapter
 from ragcanary.adapters.http.spec import Login, Request, SurfaceSpec
 from ragcanary.adapters.openapi import OpenApiStore
 from ragcanary.adapters.port import CallName, SurfaceDeadlines, SurfaceSettings

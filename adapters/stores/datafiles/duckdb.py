@@ -9,6 +9,7 @@ import duckdb
 
 from ragcanary.adapters.stores.bare import id_columns, keys_of
 from ragcanary.adapters.stores.source import MOST_ROWS, Record
+from ragcanary.adapters.stores.sqlite import identifier
 from ragcanary.adapters.stores.values import marked_rows
 
 _CAREFUL: dict[str, str | bool | int | float | list[str]] = {
@@ -29,7 +30,9 @@ def duckdb_records(copy: Path, markers: Sequence[str]) -> Iterator[Record]:
             for schema, table in db.execute(_TABLES).fetchall():
                 name = table if schema == "main" else f"{schema}.{table}"
                 try:
-                    yield from _records(db, f"{_quoted(schema)}.{_quoted(table)}", name, markers)
+                    yield from _records(
+                        db, f"{identifier(schema)}.{identifier(table)}", name, markers
+                    )
                 except duckdb.Error as error:
                     yield Record(None, {}, part=name, unread=_cause(error))
     except duckdb.Error as error:
@@ -56,7 +59,7 @@ def _records(
     kinds = {column: str(kind) for column, kind, *_ in select("*", "LIMIT 0").description}
     vectors = [column for column, kind in kinds.items() if _VECTOR.fullmatch(kind)]
     shown = {
-        column: _quoted(column) if kind in _PLAIN else f"CAST({_quoted(column)} AS VARCHAR)"
+        column: identifier(column) if kind in _PLAIN else f"CAST({identifier(column)} AS VARCHAR)"
         for column, kind in kinds.items()
         if column not in vectors
     }
@@ -65,8 +68,8 @@ def _records(
     if markers and vectors and shown:
         sample = select(shown.values(), "LIMIT 1").fetchone() or ()
         if ids := id_columns(dict(zip(shown, sample, strict=False))):
-            columns = [*(shown[it] for it in ids), f"system.main.hash({_quoted(vectors[0])})"]
-            keys = select(columns, f"WHERE {_quoted(vectors[0])} NOTNULL LIMIT {MOST_ROWS}")
+            columns = [*(shown[it] for it in ids), f"system.main.hash({identifier(vectors[0])})"]
+            keys = select(columns, f"WHERE {identifier(vectors[0])} NOTNULL LIMIT {MOST_ROWS}")
             yield Record(None, {}, part=name, bare=keys_of(ids, keys.fetchall()))
 
 
@@ -74,7 +77,3 @@ def _cause(error: duckdb.Error) -> str:
     if isinstance(error, duckdb.OutOfMemoryException):
         return "It is too large to open"
     return "It is damaged or encrypted, or needs a newer DuckDB. Mend it or `exclude` it"
-
-
-def _quoted(name: str) -> str:
-    return '"{}"'.format(name.replace('"', '""'))

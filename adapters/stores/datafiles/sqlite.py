@@ -9,6 +9,7 @@ from zlib import crc32
 
 from ragcanary.adapters.stores.bare import id_columns, keys_of
 from ragcanary.adapters.stores.source import Record
+from ragcanary.adapters.stores.sqlite import identifier
 from ragcanary.adapters.stores.values import marked_rows
 from ragcanary.adapters.stores.vectors import vector_in
 
@@ -54,7 +55,7 @@ def _rows(
     db: sqlite3.Connection, table: str, markers: Sequence[str], *, is_only: bool
 ) -> Iterator[Record]:
     names = [name for (name,) in db.execute(_STORED_COLUMNS, [table])]
-    select = f"SELECT {', '.join(map(_quoted, names))} FROM {_quoted(table)}"
+    select = f"SELECT {', '.join(map(identifier, names))} FROM {identifier(table)}"
     for values in _decoding(db, select, names, markers):
         vectors = list(filter(None, map(vector_in, values.values())))
         incidental = not (vectors or is_only)
@@ -62,8 +63,10 @@ def _rows(
     sample = dict(zip(names, db.execute(f"{select} LIMIT 1").fetchone() or (), strict=False))
     vector = next((name for name in sample if vector_in(sample[name])), None)
     if markers and vector and (ids := id_columns(sample)):
-        columns = f"{', '.join(map(_quoted, ids))}, CAST({_quoted(vector)} AS BLOB)"
-        rows = db.execute(f"SELECT {columns} FROM {_quoted(table)} WHERE {_quoted(vector)} NOTNULL")
+        columns = f"{', '.join(map(identifier, ids))}, CAST({identifier(vector)} AS BLOB)"
+        rows = db.execute(
+            f"SELECT {columns} FROM {identifier(table)} WHERE {identifier(vector)} NOTNULL"
+        )
         keys = keys_of(ids, ((*row[:-1], crc32(row[-1])) for row in rows))
         yield Record(None, {}, part=table, bare=keys)
 
@@ -86,7 +89,7 @@ def _terms(
     db: sqlite3.Connection, table: str, module: str, markers: Sequence[str]
 ) -> Iterator[Record]:
     kind = "fts5vocab(main, {}, row)" if module == "fts5" else "fts4aux(main, {})"
-    _look_into(db, kind.format(_quoted(table)))
+    _look_into(db, kind.format(identifier(table)))
     between = "SELECT DISTINCT term FROM temp.terms WHERE term >= ? AND term < ?"
     for start in markers or [""]:
         for (term,) in db.execute(between, [start, start + _AFTER_ANY_TERM]):
@@ -102,9 +105,9 @@ def _stored_terms(db: sqlite3.Connection, table: str, start: bytes) -> Iterator[
     prefix = b"0" + start  # other digits lead the terms of prefix indexes
     pages = f"""
         SELECT segid, max(iif(CAST(term AS BLOB) <= :low, pgno >> 1, 1)), max(pgno >> 1)
-        FROM {_quoted(f"{table}_idx")} WHERE CAST(term AS BLOB) <= :high GROUP BY segid
+        FROM {identifier(f"{table}_idx")} WHERE CAST(term AS BLOB) <= :high GROUP BY segid
     """
-    leaves = f"SELECT block FROM {_quoted(f'{table}_data')} WHERE id BETWEEN ? AND ?"
+    leaves = f"SELECT block FROM {identifier(f'{table}_data')} WHERE id BETWEEN ? AND ?"
     for segment, *ends in db.execute(pages, {"low": prefix, "high": prefix + b"\xff"}).fetchall():
         for (leaf,) in db.execute(leaves, [segment << _SEGMENT_SHIFT | end for end in ends]):
             yield from (_text(it[1:]) for it in _terms_of_leaf(leaf) if it.startswith(prefix))
@@ -133,7 +136,7 @@ def _varint(data: bytes, at: int) -> tuple[int, int]:
 
 def _from_trigrams(db: sqlite3.Connection, table: str, markers: Sequence[str]) -> Iterator[Record]:
     """Each trigram is stored with its position, which gives the text back."""
-    name = _quoted(table)
+    name = identifier(table)
     matching = f"SELECT rowid FROM {name} WHERE {name} MATCH ?"
     asked = [" OR ".join(f'"{marker}"' for marker in markers)] if markers else []
     if asked and not db.execute(matching, asked).fetchone():
@@ -168,7 +171,3 @@ def _cause(error: Exception) -> str:
 
 def _text(data: bytes) -> str:
     return data.decode(errors="replace")
-
-
-def _quoted(name: str) -> str:
-    return '"{}"'.format(name.replace('"', '""'))

@@ -9,7 +9,8 @@ from pathlib import Path
 from pydantic_core import to_json
 
 from ragcanary.adapters.port import Listing
-from ragcanary.audit.database import Database, identifier, literal
+from ragcanary.adapters.stores.sqlite import identifier
+from ragcanary.audit.database import Database, literal
 from ragcanary.audit.errors import Unreadable
 from ragcanary.audit.listings.columns import Wanted, locate
 from ragcanary.audit.listings.files import compression, first_bytes, open_bytes

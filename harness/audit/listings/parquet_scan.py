@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from ragcanary.audit.database import Database, identifier
+from ragcanary.adapters.stores.sqlite import identifier
+from ragcanary.audit.database import Database
 from ragcanary.audit.listings.scan import Field, Scan, file_list
 
 _AS_TEXT = {

@@ -14,7 +14,7 @@ from typing import Any
 from ragcanary.adapters.errors import CallError
 from ragcanary.adapters.stores.documents import is_office, office_text, pdf_text
 
-BLOCK = 1 << 18
+BLOCK = 120 << 10  # `malloc` asks the system anew for each larger one
 OVERLAP = 1 << 10  # each block repeats this much of the last, so that no token is cut in two
 LARGEST_UNPACKED = 64 << 20  # of what is held in memory at once
 _DEEPEST = 4
@@ -39,6 +39,7 @@ _SIGNATURES = {
     "journald": rb"LPKSHHRH",
 }
 _SIGNS = {kind: re.compile(sign, re.S) for kind, sign in _SIGNATURES.items()}
+_ANY_SIGN = re.compile(b"|".join(_SIGNATURES.values()), re.S)
 _DECOMPRESSORS: dict[str, Callable[[Any], BufferedIOBase]] = {
     "gzip": gzip.open,
     "bzip2": bz2.open,
@@ -68,6 +69,8 @@ class Unfinished(Unreadable):
 def kind_of(stream: BufferedIOBase) -> str | None:
     head = stream.read(512)
     stream.seek(0)
+    if not _ANY_SIGN.match(head):
+        return None
     return next((kind for kind, sign in _SIGNS.items() if sign.match(head)), None)
 
 

@@ -3,14 +3,16 @@
 import base64
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 import stringzilla  # type: ignore[import-not-found]
+from ahocorasick_rs import BytesAhoCorasick, MatchKind
 
 _BEFORE, _AFTER = 24, 80  # room for a secret or an id, and for little of anyone else's text
 _REACH = 160  # of Base64, on each side of a marker
 _LOWER = bytes(range(256)).lower()
-_SHAPE = bytes(ord("a") if bytes([code]).isalnum() else min(code, 1) for code in range(256))
-_WIDE = (b"a\0" * 4 + b"a", b"a\0\0\0" * 4 + b"a")  # five letters in UTF-16, and in UTF-32
+_GAPS = (b"\0", b"\0\0\0")  # between letters in UTF-16, and in UTF-32
+_ESCAPES = [b"\\u00" + code for code in b"30 31 32 33 34 35 36 37 38 39 4 5 6 7".split()]
 _ESCAPED = re.compile(rb"\\u00(3[0-9]|[46][1-9a-f]|[57][0-9a])", re.I)  # a letter or digit in JSON
 _LINE_BREAK = re.compile(rb"[\r\n]|\\[rn]|\\(?=/)")
 _BASE64 = re.compile(rb"[\w+/-]{24,}")
@@ -21,16 +23,16 @@ def windows(block: bytes, markers: Sequence[str]) -> Iterator[str]:
     if not markers:
         yield block.decode(errors="replace")
         return
-    text = _narrowed(block)
-    for at in _places(text, markers):
+    text, places = _search(block, markers)
+    for at in places:
         yield _window(text, at)
         for decoded in _from_base64(text[max(at - _REACH, 0) : at + _REACH]):
-            yield from (_window(decoded, inner) for inner in _places(decoded, markers))
+            inner, inner_places = _search(decoded, markers)
+            yield from (_window(inner, it) for it in inner_places)
 
 
-def holds(block: bytes, markers: Sequence[str], *, may_be_wide: bool = True) -> bool:
-    """It is quicker if told that no text in it is UTF-16 or UTF-32."""
-    return not markers or next(_places(_narrowed(block, may_be_wide), markers), None) is not None
+def holds(block: bytes, markers: Sequence[str]) -> bool:
+    return not markers or bool(_search(block, markers)[1])
 
 
 def labels(value: object, markers: Sequence[str]) -> frozenset[str]:
@@ -45,30 +47,31 @@ def id_among(found: frozenset[str], markers: Sequence[str]) -> str | None:
     return min((match[0] for match in map(form.match, found) if match), default=None)
 
 
-def _places(text: bytes, markers: Sequence[str]) -> Iterator[int]:
-    lowered = stringzilla.translate(text, _LOWER)
-    for marker in map(str.encode, markers):
-        at = stringzilla.find(lowered, marker)
-        while at >= 0:
-            yield at
-            at = stringzilla.find(lowered, marker, at + len(marker))
+def _search(block: bytes, markers: Sequence[str]) -> tuple[bytes, list[int]]:
+    """The block with one byte for each letter of a marker, and where in that each marker starts."""
+    finder = _finder(tuple(markers))
+    if not (found := finder.find_matches_as_indexes(stringzilla.translate(block, _LOWER))):
+        return block, []
+    if (last := max(found)[0]) >= len(markers):
+        if last >= len(markers) + len(_ESCAPES):
+            block = block.translate(None, b"\0")
+        block = _ESCAPED.sub(lambda code: bytes([int(code[1], 16)]), block)
+        found = finder.find_matches_as_indexes(stringzilla.translate(block, _LOWER))
+    return block, [start for spelling, start, _ in found if spelling < len(markers)]
+
+
+@lru_cache(16)
+def _finder(markers: tuple[str, ...]) -> BytesAhoCorasick:
+    """Finds in one pass the markers, the starts of `_ESCAPED`, and wide text with either."""
+    wide = [gap.join(map(str.encode, word)) for gap in _GAPS for word in (*markers, r"\u00")]
+    spellings = [*map(str.encode, markers), *_ESCAPES, *wide]
+    return BytesAhoCorasick(spellings, MatchKind.LeftmostFirst)  # the kind that uses SIMD
 
 
 def _window(text: bytes, at: int) -> str:
     before = text[max(at - _BEFORE, 0) : at].rpartition(b"\n")[2]
     after = text[at : at + _AFTER].partition(b"\n")[0]
     return (before + after).decode(errors="replace")
-
-
-def _narrowed(block: bytes, may_be_wide: bool = True) -> bytes:
-    """With one byte for each ASCII letter and digit."""
-    if may_be_wide and b"\0" in block:
-        shape = stringzilla.translate(block, _SHAPE)
-        if any(stringzilla.find(shape, letters) >= 0 for letters in _WIDE):
-            block = block.translate(None, b"\0")
-    if stringzilla.find(block, b"\\u00") >= 0:
-        block = _ESCAPED.sub(lambda code: bytes([int(code[1], 16)]), block)
-    return block
 
 
 def _from_base64(text: bytes) -> Iterator[bytes]:

@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, cached_property, partial
 from io import BufferedReader
 from pathlib import Path
 from typing import Generic
@@ -25,15 +25,25 @@ _SAVED = 120 * 10**9
 
 class OpenFile:
     def __init__(
-        self, path: Path, stream: BufferedReader, state: State, place: str, is_fresh: bool
+        self,
+        path: Path,
+        stream: BufferedReader,
+        state: State,
+        place: Callable[[], str],
+        is_fresh: bool,
     ) -> None:
         self.path = path
         self.stream = stream
-        self.place = place
+        self._place = place
         self.is_fresh = is_fresh  # it has been written since the store was built
         self._stamps = [Stamp(path, known=state)]
         self._is_quiet = time.time_ns() - state.changed > _SAVED and _saves_pages(state.device)
         self._is_trusted = True
+
+    @cached_property
+    def place(self) -> str:
+        """Naming a small file takes longer than reading it, and most hold nothing of ours."""
+        return self._place()
 
     def depends_on(self, *paths: Path) -> None:
         """Call it before they are read."""
@@ -115,7 +125,7 @@ class Sweep(Generic[T]):
             state = State.of(path, os.fstat(stream.fileno()))
             if state.identity != listed.identity or state.size < listed.size:
                 raise FileNotFoundError
-            place = self._tree.place(path, markers)
+            place = partial(self._tree.place, path, markers)
             file = OpenFile(path, stream, state, place, self._is_fresh(state))
             found = list(examine(file)) if sought else examine(file)
             yield from found

@@ -6,10 +6,9 @@ import stat
 import time
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path, PurePath
-from typing import Self
+from typing import NamedTuple, Self
 
 from ragcanary.adapters.errors import CallError, Misconfigured
 from ragcanary.adapters.stores.places import path_pattern
@@ -17,8 +16,7 @@ from ragcanary.adapters.stores.places import path_pattern
 _TICK = 2 * 10**9  # within one tick of a coarse clock, a file can change and keep its times
 
 
-@dataclass(frozen=True)
-class State:
+class State(NamedTuple):
     """What tells a file from others, and from itself once it has changed."""
 
     identity: Hashable
@@ -30,8 +28,7 @@ class State:
     @classmethod
     def of(cls, path: Path, status: os.stat_result) -> Self:
         identity = (status.st_dev, status.st_ino or path)  # some file systems have no inodes
-        times = (status.st_mtime_ns, status.st_ctime_ns)
-        return cls(identity, status.st_size, *times, status.st_dev)
+        return cls(identity, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_dev)
 
 
 class Stamp:

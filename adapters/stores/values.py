@@ -14,7 +14,7 @@ from ragcanary.adapters.stores.markers import holds, windows
 
 _ZLIB = (b"x\x01", b"x\x5e", b"x\x9c", b"x\xda")
 PACKED = (*_ZLIB, b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"PK\x03\x04", b"%PDF-")
-_BATCH_BYTES, _BATCH_ROWS = 1 << 18, 512
+_BATCH_BYTES, _BATCH_ROWS = 1 << 17, 512
 
 
 def plain(value: object, markers: Sequence[str]) -> object:
@@ -62,13 +62,16 @@ def marked_rows(
             size = len(repr(batch))
         else:
             size = len(packed)
-            blobs = list(filter(bytes.__instancecheck__, chain.from_iterable(batch)))
-            is_packed = any(it.startswith(PACKED) for it in blobs)
-            if not is_packed and not holds(packed, markers, may_be_wide=bool(blobs)):
+            if not holds(packed, markers) and not _has_packed(list(chain.from_iterable(batch))):
                 batch = []
         count = max(1, min(count * _BATCH_BYTES // size, 2 * count, _BATCH_ROWS))
         rows = (dict(zip(names, row, strict=True)) for row in batch)
         yield from (row for row in rows if is_marked_row(row, markers))
+
+
+def _has_packed(values: list[object]) -> bool:
+    has_blobs = bytes in set(map(type, values))
+    return has_blobs and any(type(it) is bytes and it.startswith(PACKED) for it in values)
 
 
 def _binary_windows(value: bytes, markers: Sequence[str]) -> Iterable[str]:

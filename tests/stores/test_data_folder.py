@@ -3,6 +3,7 @@
 import gzip
 import os
 import random
+import re
 import sqlite3
 import subprocess
 import sys
@@ -68,6 +69,44 @@ def test_sqlite_from_a_live_row_to_free_space_to_nothing(db, store):
     assert places(store) == {"history.db: free space": "free space"}
     db.execute("VACUUM")
     assert rows(store) == []
+
+
+@pytest.mark.parametrize("encoding", ["UTF-8", "UTF-16be"])
+@pytest.mark.parametrize("journal", ["delete", "wal"])
+@pytest.mark.parametrize("page", [512, 4096, 65536])
+def test_sqlite_gives_every_row_of_ours_wherever_it_lies(store, tmp_path, page, journal, encoding):
+    numbers, ours = random.Random(page), set()
+    tables = {"a": "(id INTEGER PRIMARY KEY, body)", "b": "(id PRIMARY KEY, body) WITHOUT ROWID"}
+    tables |= {"c": "(id, body, rowid)", "d": "(id, body)"}
+    with closing(sqlite3.connect(tmp_path / "app.db", isolation_level=None)) as db:
+        db.executescript(f"PRAGMA page_size = {page}; PRAGMA encoding = '{encoding}'")
+        db.executescript(f"PRAGMA journal_mode = {journal}; PRAGMA wal_autocheckpoint = 0; BEGIN")
+        for name, columns in tables.items():
+            db.execute(f"CREATE TABLE {name} {columns}")
+            for number in range(60):
+                text = "." * numbers.randrange(200) + f"{SECRET}{name}{number}"
+                body = [text, gzip.compress(text.encode() * 9), text.encode("utf-32")][number % 3]
+                key = numbers.choice([1, -1]) * numbers.getrandbits(numbers.choice([20, 56, 63]))
+                rest = [(key + 1, "." * (page // 3)), (key + 2, "." * (page // 3))]
+                db.executemany(f"INSERT INTO {name} (id, body) VALUES (?, ?)", [(key, body), *rest])
+                ours.add(f"{SECRET}{name}{number}")
+        db.execute("COMMIT")
+        live = [row.content for row in rows(store) if ": table" in row.place]
+    assert {it for it in ours if re.search(rf"{it}(?!\d)", repr(live))} == ours
+
+
+def test_sqlite_gives_a_row_whose_marker_the_end_of_a_page_cuts(db, store):
+    db.executescript("PRAGMA page_size = 512; VACUUM; BEGIN")
+    for before in range(520):
+        put(db, "." * before + SECRET + "." * (2000 - before))
+    db.execute("COMMIT")
+    assert sum(row.place.endswith("table messages") for row in rows(store)) == 520
+
+
+def test_a_term_index_hides_no_table(db, store):
+    db.execute("CREATE VIRTUAL TABLE search USING fts5(body)")
+    db.execute("CREATE TABLE terms AS SELECT ? AS body", [TEXT])
+    assert places(store) == {"history.db: table terms": "live"}
 
 
 @pytest.mark.parametrize("word", [SECRET, "bodakulimeraso"])

@@ -6,6 +6,7 @@ import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from io import BufferedReader
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +14,12 @@ from ragcanary.adapters.extras import how_to_install
 from ragcanary.adapters.port import RowState
 from ragcanary.adapters.stores import archives
 from ragcanary.adapters.stores.archives import Unfinished, Unreadable
-from ragcanary.adapters.stores.datafiles.snapshots import snapshot, with_logs
+from ragcanary.adapters.stores.datafiles.snapshots import (
+    Snapshot,
+    marked_spans,
+    snapshot,
+    with_logs,
+)
 from ragcanary.adapters.stores.datafiles.sqlite import sqlite_records
 from ragcanary.adapters.stores.markers import labels, windows
 from ragcanary.adapters.stores.places import general_name
@@ -37,7 +43,8 @@ class Found(NamedTuple):
 
 
 def contents(file: OpenFile, markers: Sequence[str]) -> Iterator[Found]:
-    yield from _texts(file.place, windows(os.fsencode(file.path), markers))
+    if in_name := list(windows(os.fsencode(file.path), markers)):
+        yield from _texts(file.place, in_name)
     kind = archives.kind_of(file.stream)
     try:
         if kind == "SQLite":
@@ -58,7 +65,9 @@ def contents(file: OpenFile, markers: Sequence[str]) -> Iterator[Found]:
         elif _is_lance(file.stream):
             yield from _lance(file, markers)
         else:
-            yield from _texts(file.place, _windows(file.blocks(), markers), _plain_state(file))
+            texts = _windows(file.blocks(), markers)
+            for first in texts:  # only then is its place needed
+                yield from _texts(file.place, chain([first], texts), _plain_state(file))
             _check_name(file)
     except Unreadable as trouble:
         if isinstance(trouble, Unfinished) and (file.is_fresh or _ends_in_flush(file.stream)):
@@ -82,27 +91,27 @@ def _plain_state(file: OpenFile) -> RowState:
 def _database(
     file: OpenFile,
     markers: Sequence[str],
-    read: Callable[[Path, Sequence[str]], Iterable[Record]],
+    read: Callable[[Snapshot, Sequence[str]], Iterable[Record]],
 ) -> Iterator[Found]:
     """Its rows, and then whatever else its bytes hold."""
     file.depends_on(*with_logs(file.path))
     live, is_whole = _Live(markers), True
-    with snapshot(file.path) as copy:
-        raw = set(_raw(copy, markers)) if markers else set()
-        has_log = Path(f"{copy}-wal").exists()
+    with snapshot(file.path, markers) as copy:
+        raw = set(_raw(copy.path, markers, copy.marked)) if markers else set()
+        has_log = Path(f"{copy.path}-wal").exists()
         for record in read(copy, markers):
             live.add(record)
             is_whole &= not record.unread
             table = f": table {general_name(record.part, markers)}" if record.part else ""
             old = ", old versions" if record.state != "live" else ""
             yield Found(file.place + table + old, record)
-        left = live.missing_from(raw if markers else _raw(copy, markers))
+        left = live.missing_from(raw if markers else _raw(copy.path, markers))
         if not is_whole:  # it may be in a row that couldn't be read
             yield from _texts(file.place, left)
             return
         if markers and has_log and (left := set(left)):
             # Closing the copy has applied the log, which may have overwritten some of it.
-            waiting = left.difference(live.missing_from(_raw(copy, markers)))
+            waiting = left.difference(live.missing_from(_raw(copy.path, markers)))
             yield from _texts(f"{file.place}-wal", waiting, "write-ahead log")
             left -= waiting
         yield from _texts(f"{file.place}: free space", left, "free space")
@@ -174,9 +183,11 @@ def _windows(blocks: Iterable[bytes], markers: Sequence[str]) -> Iterator[str]:
     return (text for block in blocks for text in windows(block, markers))
 
 
-def _raw(path: Path, markers: Sequence[str]) -> Iterator[str]:
-    with path.open("rb") as stream:
-        yield from _windows(archives.blocks(stream), markers)
+def _raw(path: Path, markers: Sequence[str], spans: list[range] | None = None) -> Iterator[str]:
+    with path.open("rb") as file:
+        for span in marked_spans(path, markers) if spans is None else spans:
+            file.seek(span.start)
+            yield from windows(file.read(len(span)), markers)
 
 
 def _is_lance(stream: BufferedReader) -> bool:
@@ -198,8 +209,10 @@ def _end(stream: BufferedReader, size: int) -> bytes:
 
 def _check_name(file: OpenFile) -> None:
     """A file that isn't what its name says may hide its text."""
+    if (suffix := file.path.suffix.lower()) not in _DATABASES and suffix not in archives.SUFFIXES:
+        return
     file.stream.seek(0)
-    head, suffix = file.stream.read(4096), file.path.suffix.lower()
+    head = file.stream.read(4096)
     if head and suffix in archives.SUFFIXES:
         raise Unreadable("isn't an archive that can be opened")
     if suffix in _DATABASES and len(zlib.compress(head)) > len(head) >= 512:

@@ -3,11 +3,13 @@
 import glob
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from pathlib import Path
 
 import duckdb
 
 from ragcanary.adapters.stores.bare import id_columns, keys_of
+from ragcanary.adapters.stores.datafiles.snapshots import Snapshot
 from ragcanary.adapters.stores.source import MOST_ROWS, Record
 from ragcanary.adapters.stores.sqlite import identifier
 from ragcanary.adapters.stores.values import marked_rows
@@ -23,10 +25,10 @@ _PLAIN = {"BIGINT", "BLOB", "BOOLEAN", "DOUBLE", "FLOAT", "INTEGER", "VARCHAR"}
 _TABLES = "SELECT schema_name, table_name FROM system.main.duckdb_tables() ORDER BY ALL"
 
 
-def duckdb_records(copy: Path, markers: Sequence[str]) -> Iterator[Record]:
+def duckdb_records(copy: Snapshot, markers: Sequence[str]) -> Iterator[Record]:
     config = _CAREFUL | {"enable_external_access": False}
     try:
-        with duckdb.connect(copy, read_only=True, config=config) as db:
+        with duckdb.connect(copy.path, read_only=True, config=config) as db:
             for schema, table in db.execute(_TABLES).fetchall():
                 name = table if schema == "main" else f"{schema}.{table}"
                 try:
@@ -41,12 +43,20 @@ def duckdb_records(copy: Path, markers: Sequence[str]) -> Iterator[Record]:
 
 def parquet_records(path: Path, markers: Sequence[str]) -> Iterator[Record]:
     try:
-        with duckdb.connect(config=_CAREFUL | {"temp_directory": ""}) as db:
+        with _parquet_reader().cursor() as db:
             name = glob.escape(str(path.absolute())).replace("'", "''")
             rows = f"read_parquet('{name}', hive_partitioning = false)"
             yield from _records(db, rows, path.stem, markers)
     except duckdb.Error as error:
         yield Record(None, {}, unread=_cause(error))
+
+
+@cache
+def _parquet_reader() -> duckdb.DuckDBPyConnection:
+    """One for all files, as a new one takes longer than a small file does. It remembers none."""
+    return duckdb.connect(
+        config={**_CAREFUL, "temp_directory": "", "enable_external_file_cache": False}
+    )
 
 
 def _records(

@@ -5,12 +5,14 @@ Even a read-only connection takes locks that hold up the product, and may leave 
 
 import shutil
 import time
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
-from ragcanary.adapters.stores.archives import Unreadable
+from ragcanary.adapters.stores.archives import Unreadable, blocks
+from ragcanary.adapters.stores.markers import holds
 
 LARGEST = 8 << 30
 _SQLITE_WAL = "-wal"
@@ -18,8 +20,13 @@ LOGS = (_SQLITE_WAL, "-journal", ".wal")  # how the names of SQLite's and DuckDB
 _TRIES = 8
 
 
+class Snapshot(NamedTuple):
+    path: Path
+    marked: list[range]  # the blocks that held a marker before it was opened
+
+
 @contextmanager
-def snapshot(path: Path) -> Iterator[Path]:
+def snapshot(path: Path, markers: Sequence[str]) -> Iterator[Snapshot]:
     path = path.resolve()
     with TemporaryDirectory(prefix="ragcanary-") as folder:
         size, copy = path.stat().st_size, Path(folder, "copy")
@@ -35,10 +42,16 @@ def snapshot(path: Path) -> Iterator[Path]:
                 with suppress(FileNotFoundError):
                     shutil.copyfile(f"{path}{ending}", f"{copy}{ending}")
             if _moment(path) == before:
-                yield copy
+                yield Snapshot(copy, marked_spans(copy, markers))
                 return
             time.sleep(0.02 * attempt)
     raise Unreadable("kept changing while it was read")
+
+
+def marked_spans(path: Path, markers: Sequence[str]) -> list[range]:
+    with path.open("rb") as file:
+        marked = (block for block in blocks(file) if holds(block, markers))
+        return [range(file.tell() - len(block), file.tell()) for block in marked]
 
 
 def with_logs(path: Path) -> list[Path]:
@@ -47,14 +60,14 @@ def with_logs(path: Path) -> list[Path]:
 
 def _moment(path: Path) -> Hashable:
     """Stays the same for as long as a copy comes out whole."""
-    heads = {ending: _head(Path(f"{path}{ending}"), 32) for ending in LOGS}
+    heads = {ending: head(Path(f"{path}{ending}"), 32) for ending in LOGS}
     if heads[_SQLITE_WAL]:  # each write is in there too, until it starts again with a new head
         return heads[_SQLITE_WAL]
     status = path.stat()
-    return status.st_size, status.st_mtime_ns, _head(path, 3 * 4096), *heads.values()
+    return status.st_size, status.st_mtime_ns, head(path, 3 * 4096), *heads.values()
 
 
-def _head(path: Path, size: int) -> bytes:
+def head(path: Path, size: int) -> bytes:
     with suppress(FileNotFoundError), path.open("rb") as file:
         return file.read(size)
     return b""

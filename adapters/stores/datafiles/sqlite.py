@@ -4,10 +4,11 @@ import re
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from pathlib import Path
 from zlib import crc32
 
 from ragcanary.adapters.stores.bare import id_columns, keys_of
+from ragcanary.adapters.stores.datafiles.snapshots import Snapshot
+from ragcanary.adapters.stores.datafiles.sqlite_pages import Sieve, varint
 from ragcanary.adapters.stores.source import Record
 from ragcanary.adapters.stores.sqlite import identifier
 from ragcanary.adapters.stores.values import marked_rows
@@ -22,18 +23,20 @@ _AFTER_ANY_TERM = "\U0010ffff"
 _SEGMENT_SHIFT = 37  # a page of an FTS5 index has the id `segment << 37 | number`
 
 
-def sqlite_records(copy: Path, markers: Sequence[str]) -> Iterator[Record]:
-    """`copy` must be ours: opening it finishes or undoes what its log holds."""
+def sqlite_records(copy: Snapshot, markers: Sequence[str]) -> Iterator[Record]:
+    """Opening the copy finishes or undoes what its log holds."""
+    sieve = Sieve(copy, markers)
     try:
-        with closing(sqlite3.connect(copy, check_same_thread=False)) as db:
+        with closing(sqlite3.connect(copy.path, check_same_thread=False)) as db:
             db.text_factory = _text
             db.execute("PRAGMA trusted_schema = OFF")
-            yield from _database(db, markers)
+            sieve.prepare(db)
+            yield from _database(db, sieve, markers)
     except _TROUBLE as error:
         yield Record(None, {}, unread=_cause(error))
 
 
-def _database(db: sqlite3.Connection, markers: Sequence[str]) -> Iterator[Record]:
+def _database(db: sqlite3.Connection, sieve: Sieve, markers: Sequence[str]) -> Iterator[Record]:
     tables = db.execute(_TABLES).fetchall()
     indexes = {name: it[1].lower() for name, _, sql in tables if (it := _FULL_TEXT.search(sql))}
     skipped = {name + ending for name in indexes for ending in _INDEX_PARTS}
@@ -42,7 +45,9 @@ def _database(db: sqlite3.Connection, markers: Sequence[str]) -> Iterator[Record
     for name, _, sql in tables:
         try:
             if name in plain:
-                yield from _rows(db, name, markers, is_only=len(plain) == 1)
+                names = [column for (column,) in db.execute(_STORED_COLUMNS, [name])]
+                condition = sieve.condition(sql, names)
+                yield from _rows(db, name, names, condition, markers, is_only=len(plain) == 1)
             elif name in indexes and "trigram" not in sql.lower():
                 yield from _terms(db, name, indexes[name], markers)
             elif name in indexes and f"{name}_content" not in plain:
@@ -52,11 +57,16 @@ def _database(db: sqlite3.Connection, markers: Sequence[str]) -> Iterator[Record
 
 
 def _rows(
-    db: sqlite3.Connection, table: str, markers: Sequence[str], *, is_only: bool
+    db: sqlite3.Connection,
+    table: str,
+    names: Sequence[str],
+    condition: str,
+    markers: Sequence[str],
+    *,
+    is_only: bool,
 ) -> Iterator[Record]:
-    names = [name for (name,) in db.execute(_STORED_COLUMNS, [table])]
     select = f"SELECT {', '.join(map(identifier, names))} FROM {identifier(table)}"
-    for values in _decoding(db, select, names, markers):
+    for values in _decoding(db, f"{select} WHERE {condition}", names, markers):
         vectors = list(filter(None, map(vector_in, values.values())))
         incidental = not (vectors or is_only)
         yield Record(None, values, vectors, table, bool(vectors), incidental)
@@ -90,13 +100,15 @@ def _terms(
 ) -> Iterator[Record]:
     kind = "fts5vocab(main, {}, row)" if module == "fts5" else "fts4aux(main, {})"
     _look_into(db, kind.format(identifier(table)))
-    between = "SELECT DISTINCT term FROM temp.terms WHERE term >= ? AND term < ?"
+    between = "SELECT DISTINCT term FROM temp.ragcanary_terms WHERE term >= ? AND term < ?"
     for start in markers or [""]:
         for (term,) in db.execute(between, [start, start + _AFTER_ANY_TERM]):
             yield _term(table, term)
         if module == "fts5":
             for term in _stored_terms(db, table, start.encode()):
-                if not db.execute("SELECT 1 FROM temp.terms WHERE term = ?", [term]).fetchone():
+                if not db.execute(
+                    "SELECT 1 FROM temp.ragcanary_terms WHERE term = ?", [term]
+                ).fetchone():
                     yield _term(table, term)._replace(state="old version")
 
 
@@ -117,21 +129,11 @@ def _terms_of_leaf(leaf: bytes) -> Iterator[bytes]:
     """Its end lists where each term is. A term leaves out what it shares with the one before."""
     listed, offset, term = int.from_bytes(leaf[2:4]), 0, b""
     while listed < len(leaf):
-        step, listed = _varint(leaf, listed)
+        step, listed = varint(leaf, listed)
         offset += step
-        shared, at = _varint(leaf, offset) if term else (0, offset)
-        size, at = _varint(leaf, at)
+        shared, at = varint(leaf, offset) if term else (0, offset)
+        size, at = varint(leaf, at)
         yield (term := term[:shared] + leaf[at : at + size])
-
-
-def _varint(data: bytes, at: int) -> tuple[int, int]:
-    """Its value, and where it ends."""
-    value, end = 0, at
-    for byte in data[at : at + 5]:
-        value, end = value << 7 | byte & 0x7F, end + 1
-        if byte < 0x80:
-            break
-    return value, end
 
 
 def _from_trigrams(db: sqlite3.Connection, table: str, markers: Sequence[str]) -> Iterator[Record]:
@@ -144,7 +146,7 @@ def _from_trigrams(db: sqlite3.Connection, table: str, markers: Sequence[str]) -
     _look_into(db, f"fts5vocab(main, {name}, instance)")
     texts = f"""
         SELECT group_concat(iif(offset, substr(term, 3), term), '') FROM (
-            SELECT * FROM temp.terms {f"WHERE doc IN ({matching})" if asked else ""}
+            SELECT * FROM temp.ragcanary_terms {f"WHERE doc IN ({matching})" if asked else ""}
             ORDER BY doc, col, offset
         ) GROUP BY doc, col
     """
@@ -152,8 +154,8 @@ def _from_trigrams(db: sqlite3.Connection, table: str, markers: Sequence[str]) -
 
 
 def _look_into(db: sqlite3.Connection, index: str) -> None:
-    db.execute("DROP TABLE IF EXISTS temp.terms")
-    db.execute(f"CREATE VIRTUAL TABLE temp.terms USING {index}")
+    db.execute("DROP TABLE IF EXISTS temp.ragcanary_terms")
+    db.execute(f"CREATE VIRTUAL TABLE temp.ragcanary_terms USING {index}")
 
 
 def _term(table: str, term: str) -> Record:

@@ -15,6 +15,7 @@ from ragcanary.adapters.stores.source import unreachable
 from ragcanary.shell import with_home
 
 Kind = Literal["text", "binary", "vector", "number", "other", "any"]
+_COMMONEST_FIRST = "etaoinsrhldcumfpgwyb0123456789vkxjqz"  # in text with some ids in it
 
 
 class Database:
@@ -91,7 +92,8 @@ class Postgres(Database):
         self, kinds: Mapping[str, str], markers: Sequence[str]
     ) -> list[sa.ColumnElement[bool]]:
         # As bytes, which is twice as quick as a regular expression.
-        patterns = sa.literal([f"%{it}%".encode() for it in markers], sa.ARRAY(sa.LargeBinary))
+        ends = [f"%{_from_rarest(it)}%".encode() for it in markers]
+        patterns = sa.literal(ends, sa.ARRAY(sa.LargeBinary))
         return [
             column_named(name).is_not(None)  # it may be compressed
             if kind == "binary"
@@ -134,6 +136,13 @@ class Postgres(Database):
         query = sa.text("SELECT oid, typname FROM pg_catalog.pg_type WHERE oid = ANY(:codes)")
         names: dict[int, str] = dict(connection.execute(query, {"codes": codes}).all())
         return [self._KINDS.get(names[code], "other") for code in codes]
+
+
+def _from_rarest(marker: str) -> str:
+    """An end that is still no common word. LIKE stops at each copy of its first character."""
+    ends = (marker[start:] for start in range(1, len(marker) - 3))
+    telling = [marker, *(end for end in ends if len(end) > 4 or not end.isalpha())]
+    return max(telling, key=lambda end: _COMMONEST_FIRST.find(end[0]))
 
 
 def column_named(name: str) -> sa.ColumnElement[Any]:

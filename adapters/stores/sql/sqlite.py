@@ -37,7 +37,7 @@ class SqliteTables(Relation):
 
     def _read(self, markers: Sequence[str]) -> Iterator[Record]:
         try:
-            with snapshot(self._path) as copy:
+            with snapshot(self._path, markers) as copy:
                 yield from sqlite_records(copy, markers)
         except Unreadable as trouble:
             raise CallError(f"{self.name} {trouble}") from trouble

@@ -16,16 +16,13 @@ _FIGURE = re.compile(r"[\d\s.,%-]*")
 
 def ending(path: Path) -> str:
     """Its last lines. On the way it refuses a row that is so long that DuckDB would drop it."""
+    end = b""
     with open_bytes(path) as file:
-        start = last = 0
-        while file.seek(start) == start and (block := file.read(_GLANCE)):
-            if not re.search(b"[\r\n]", block):
-                block += file.read(LONGEST_ROW - _GLANCE)
-                if len(block) == LONGEST_ROW and not re.search(b"[\r\n]", block):
-                    raise Unreadable(f"a row of {path.name} {TOO_LONG}")
-            last, start = start, start + LONGEST_ROW
-        file.seek(max(last - _GLANCE, 0))
-        return file.read()[-_GLANCE:].decode(errors="replace")
+        while block := file.read(LONGEST_ROW):
+            if len(block) == LONGEST_ROW and b"\n" not in block and b"\r" not in block:
+                raise Unreadable(f"a row of {path.name} {TOO_LONG}")
+            end = (end + block[-_GLANCE:])[-_GLANCE:]
+    return end.decode(errors="replace")
 
 
 def last_row(end: str, separator: str) -> list[str]:

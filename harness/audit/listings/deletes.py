@@ -49,15 +49,27 @@ def _refuse_look_alikes(db: Database, scan: Scan, wanted: Wanted, known: Field |
     """Only one that marks a document which would otherwise count as live."""
     used = {place[0] for name in wanted.fields if (place := locate(name, scan.fields))}
     is_live = f"is_unset(given({known.text}))" if known else "true"
-    for name in sorted(scan.fields.keys() - used):
-        word = spelling(name.rpartition(".")[2])
-        for _, test, example in [it for it in _LOOK_ALIKES if re.fullmatch(it[0], word)][:1]:
-            values = f"SELECT lower(given({scan.fields[name].text})) AS value FROM {scan.relation}"
-            marks = f"{test} AND value <> {literal(name.lower())}"  # not the header again
-            marked = f"FROM ({values} WHERE {is_live}) WHERE {marks}"
-            if value := db.value(f"SELECT min(value) {marked}"):
-                raise OptionError(
-                    f"does the column {name!r} say that a document is deleted? If so, add "
-                    f"`deleted_if: {{{name}: {example or value}}}`, or `columns: "
-                    f"{{deleted_at: {name}}}` if it holds the time. If not, add `deleted_if: {{}}`"
-                )
+    alike = {
+        name: like
+        for name in sorted(scan.fields.keys() - used)
+        for like in _LOOK_ALIKES[::-1]  # so the first that fits is kept
+        if re.fullmatch(like[0], spelling(name.rpartition(".")[2]))
+    }
+    if not alike:
+        return
+    texts, marks = [], []
+    for number, (name, (_, test, _)) in enumerate(alike.items()):
+        value = f"value{number}"
+        texts.append(f"lower(given({scan.fields[name].text})) AS {value}")
+        is_no_header = f"{value} <> {literal(name.lower())}"
+        marks.append(f"min({value}) FILTER ({test.replace('value', value)} AND {is_no_header})")
+    values = f"SELECT {', '.join(texts)} FROM {scan.relation} WHERE {is_live}"
+    for name, value in zip(
+        alike, db.row(f"SELECT {', '.join(marks)} FROM ({values})"), strict=True
+    ):
+        if value:
+            raise OptionError(
+                f"does the column {name!r} say that a document is deleted? If so, add "
+                f"`deleted_if: {{{name}: {alike[name][2] or value}}}`, or `columns: "
+                f"{{deleted_at: {name}}}` if it holds the time. If not, add `deleted_if: {{}}`"
+            )

@@ -44,7 +44,7 @@ def main(
     agenda = Agenda(
         seed=random.randrange(10**6),
         scenarios=selection.plan(loaded, every),
-        partial=["A trace follows one edit and one delete. `ragcanary run` plays every scenario."],
+        partial=["A trace tries an edit, a delete and one race. `ragcanary run` does the rest."],
         rerun=command_line("ragcanary", "trace", target),
         needs={"edit"},
     )

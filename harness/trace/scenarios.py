@@ -5,6 +5,7 @@ from ragcanary.runner.scenario import Scenario, StepLine
 from ragcanary.scenario.capabilities import missing
 from ragcanary.steps.vocabulary import find_step
 
+_RACE = "TRACE-03"
 _STORIES = {
     ("TRACE-01", "A deleted document leaves every place that held it"): """
         Given "memo" is served by {everywhere}
@@ -17,6 +18,13 @@ _STORIES = {
         Then "note" shows in search in time
         And the old text of "note" leaves {everywhere} in time
     """,
+    (_RACE, "A document that is deleted during its ingestion leaves search"): """
+        When "sibling" is put
+        And "a", "b", "c", "d", "e" and "f" are deleted part way through being put
+        And a later document has been put and shows
+        And "sibling" is served by search
+        Then "a", "b", "c", "d", "e" and "f" stay out of search
+    """,
 }
 
 
@@ -27,7 +35,8 @@ def scenarios(offer: Offer) -> list[Scenario]:
 def scenario(id: str, title: str, story: str, offer: Offer) -> Scenario:
     has_store = not missing(offer, ["store"])
     everywhere = "search, answers and every store" if has_store else "search and answers"
-    return Scenario(id, title, "Trace", frozenset(), _lines(story.format(everywhere=everywhere)))
+    tags = frozenset({"race"} if id == _RACE else ())
+    return Scenario(id, title, "Trace", tags, _lines(story.format(everywhere=everywhere)))
 
 
 def _lines(story: str) -> tuple[StepLine, ...]:

@@ -18,7 +18,7 @@ from ragcanary.adapters.errors import Absent, Busy, CallError, OptionError
 from ragcanary.adapters.formats import render
 from ragcanary.adapters.guards import require_ids, require_plain_name
 from ragcanary.adapters.http.resources import NOUNS
-from ragcanary.adapters.http.spec import Timeout
+from ragcanary.adapters.http.spec import Timeout, usual_timeout
 from ragcanary.adapters.http.templates import TEMPLATE, Scope, as_text
 from ragcanary.adapters.http.usage import DOCUMENT
 from ragcanary.adapters.http.values import of_document
@@ -73,9 +73,10 @@ class CommandAdapter:
     users: Sequence[str] = ()
     env: dict[str, str] | None = None
     cwd: Path | None = None
-    timeout: Timeout = 60
+    timeout: Timeout | None = None
     parallel: bool = False
     base_dir: Path
+    ingest_deadline: float = 0
 
     def __post_init__(self) -> None:
         own = {name: it for name in get_args(CallName) if (it := getattr(self, name, None))}
@@ -161,7 +162,7 @@ class CommandAdapter:
             stdin = scope.text(command.stdin).encode()
             if (lone := TEMPLATE.fullmatch(command.stdin)) and lone[1] == "file":
                 stdin = file.content
-            timeout = command.timeout or self.timeout
+            timeout = command.timeout or self.timeout or usual_timeout(self.ingest_deadline)
             finished = self._launch(
                 _arguments(command, scope), stdin, timeout=timeout, is_log=is_log
             )

@@ -31,6 +31,7 @@ from ragcanary.adapters.http.spec import (
     Timeout,
     Users,
     UserSpec,
+    usual_timeout,
 )
 from ragcanary.adapters.http.surfaces import Reader
 from ragcanary.adapters.http.templates import TEMPLATE, as_text
@@ -99,12 +100,13 @@ class HttpAdapter:
         vectors: Vectors | None = None,
         chunk: Any = None,
         retry_if: AnyOf | None = None,
-        timeout: Timeout = 60,
+        timeout: Timeout | None = None,
         max_reply_mb: PositiveFloat = 16,
         ca_file: Path | None = None,
         client_cert: Annotated[list[Path], Field(max_length=2)] | None = None,
         proxy: str | None = None,
         captured_elsewhere: frozenset[str] = frozenset(),
+        ingest_deadline: float = 0,
     ) -> None:
         given = {name: it for name, it in locals().items() if name in get_args(CallName)}
         for key, url in (("base_url", base_url), ("proxy", proxy)):
@@ -136,6 +138,7 @@ class HttpAdapter:
         self._base_url, self._version = base_url, version
         self._vectors, self._chunk = vectors or Vectors(), chunk
         tls = tls_context(ca_file, client_cert or [])
+        timeout = timeout or usual_timeout(ingest_deadline)
         network = Network(base_url, timeout, int(max_reply_mb * 2**20), proxy, tls, retry_if or [])
         self._client = Client(
             network, file.everyone, file.account, file.resources, "token" in file.all_used

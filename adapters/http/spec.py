@@ -48,6 +48,11 @@ Headers = Annotated[dict[str, str], AfterValidator(_valid_headers)]
 Timeout = Annotated[Seconds, Field(gt=0, le=86_400)]
 
 
+def usual_timeout(ingest_deadline: float) -> float:
+    """A stack may ingest a document before it replies, and hold up other requests meanwhile."""
+    return min(max(60, ingest_deadline), 86_400)
+
+
 class Capture(Spec):
     """Where a value is in the reply. Bare text is `body`."""
 

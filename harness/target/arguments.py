@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, create_model
 from ragcanary.adapters.python.hosted.importing import signature_of
 
 # Arguments that the loader gives, where the signature has them with such an annotation.
-_SUPPLIED = {"base_dir": "Path", "captured_elsewhere": "frozenset"}
+_SUPPLIED = {"base_dir": "Path", "captured_elsewhere": "frozenset", "ingest_deadline": "float"}
 
 
 def arguments_model(factory: Callable[..., object]) -> type[BaseModel]:

@@ -25,6 +25,7 @@ class TargetFile:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.folder = path.absolute().parent
+        self.ingest_deadline = 0.0  # for the adapters, once the plan has been read
         self.text = _read(path)
         try:
             self._yaml = read_yaml(self.text)
@@ -70,7 +71,11 @@ class TargetFile:
                 options = _as_one_store(options, arguments_model(factory))
             given = self.parse(arguments_model(factory), *path, data=options)
             arguments = keywords(
-                factory, given, base_dir=self.folder, captured_elsewhere=self._captured(path)
+                factory,
+                given,
+                base_dir=self.folder,
+                captured_elsewhere=self._captured(path),
+                ingest_deadline=self.ingest_deadline,
             )
             return registry.create(name, factory, arguments)
 

@@ -27,6 +27,7 @@ def load_target(path: Path) -> Target:
     if layout.stack is None and (layout.stores or layout.audit is None):
         raise file.error("`stack` is missing. Add it, to say how to write and read", "stack")
     plan = Plan.model_construct(**{key: getattr(layout, key) for key in Plan.model_fields})
+    file.ingest_deadline = plan.deadlines.ingest
     stack = None
     if layout.stack is not None:
         entries = list(_stack(file, layout.stack))

@@ -127,9 +127,11 @@ class Stack:
     def __init__(self, folder, keys):
         search = SEARCH | keys.pop("search", {})
         stores = keys.pop("stores", {})
+        deadlines = keys.pop("deadlines", {})
         entry = MINIMAL | {"surfaces": {"search": search}} | keys
         path = folder / "target.yaml"
-        path.write_text(json.dumps({"stack": entry, "stores": stores}, indent=1), encoding="utf-8")
+        target = {"stack": entry, "stores": stores, "deadlines": deadlines}
+        path.write_text(json.dumps(target, indent=1), encoding="utf-8")
         self.target = load_target(path)
         self.offer = self.target.stack
         self.line = DirectLine(patience=0)

@@ -69,6 +69,23 @@ def test_a_reply_that_drips_is_cut_off(stack, server, start):
 
 
 @pytest.mark.parametrize(
+    ("keys", "seconds"),
+    [
+        ({"deadlines": {"ingest": "5s"}}, 60),
+        ({"deadlines": {"ingest": "5m"}}, 300),
+        ({"deadlines": {"ingest": "5m"}, "timeout": "9s"}, 9),
+    ],
+)
+def test_the_usual_timeout_follows_a_long_ingest_deadline(stack, monkeypatch, keys, seconds):
+    def give_up(self, outgoing, timeout, new_connection):
+        raise CallError(f"waited {timeout:g} s")
+
+    monkeypatch.setattr("ragcanary.adapters.http.transport.Transport.send", give_up)
+    with pytest.raises(CallError, match=f"waited {seconds} s"):
+        stack(**keys).call("put")
+
+
+@pytest.mark.parametrize(
     "raw",
     [
         b"",

@@ -16,6 +16,9 @@ from ragcanary.adapters.errors import (
     Unavailable,
 )
 
+GONE = (404, 410)
+NOT_FOR_YOU = (403, *GONE)  # to a user who asks for a document that they may not have
+
 
 def status_error(
     service: str, status: int, headers: Mapping[str, str], *, detail: str = "", missing: str = ""

@@ -31,12 +31,15 @@ class EmbeddingEndpoint(Settings):
     def embed(self, texts: list[str]) -> list[list[float]]:
         import httpx  # here, so that reading a target file stays quick
 
+        from ragcanary.adapters.tls import usual_tls
+
         try:
             reply = httpx.post(
                 f"{self.base_url.rstrip('/')}/embeddings",
                 json={"model": self.model, "input": texts},
                 headers={"Authorization": f"Bearer {self.api_key}"} if self.api_key else {},
                 timeout=self.timeout,
+                verify=usual_tls(),
             )
         except httpx.HTTPError as error:
             raise Unreachable(f"{_SERVICE} gave no reply ({type(error).__name__})") from error

@@ -31,6 +31,7 @@ from ragcanary.adapters.port import (
     User,
     Write,
 )
+from ragcanary.adapters.tls import usual_tls
 
 Id = Annotated[str, Field(pattern=r"^[0-9a-zA-Z]{10}$")]
 
@@ -246,7 +247,7 @@ def _hit(hit: Any) -> Row:
 def _downloaded(link: str, timeout: float) -> str:
     """The link is a credential, so no error quotes it."""
     try:
-        reply = httpx.get(link, timeout=timeout)
+        reply = httpx.get(link, timeout=timeout, verify=usual_tls())
     except httpx.HTTPError as error:
         raise CallError(f"The document's link gave no reply: {type(error).__name__}") from None
     if not reply.is_success:

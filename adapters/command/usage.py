@@ -2,7 +2,7 @@
 
 from ragcanary.adapters.command.spec import Command, SurfaceCommand
 from ragcanary.adapters.errors import OptionError
-from ragcanary.adapters.http.resources import has_documents, noun_of
+from ragcanary.adapters.http.resources import OWN_TEMPLATE, has_documents, noun_of
 from ragcanary.adapters.http.usage import CALLER, DOCUMENT
 from ragcanary.adapters.placeholders import require_known
 from ragcanary.adapters.port import FOR_USERS, QUERIED, CallName
@@ -12,14 +12,7 @@ _CONTENT = {"title", "text", "file"}
 _FURTHER: dict[CallName, set[str]] = {
     "put": _CONTENT,
     "update": _CONTENT,
-    "move": {"new_id"},
-    "rename": {"title"},
-    "publish": {"public"},
-    "share_folder": {"readers"},
-    "grant": {"member"},
-    "revoke": {"member"},
-    "join_group": {"member"},
-    "leave_group": {"member"},
+    **{call: {template} for call, template in OWN_TEMPLATE.items()},
 }
 
 

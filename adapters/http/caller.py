@@ -15,6 +15,7 @@ from ragcanary.adapters.http.spec import Login, Request, UserSpec
 from ragcanary.adapters.http.templates import Scope, uses
 from ragcanary.adapters.http.wire import Wire
 from ragcanary.adapters.port import Document, Effect, Line, Resource, T
+from ragcanary.adapters.statuses import NOT_FOR_YOU
 
 
 class _Expired(Refused):
@@ -99,7 +100,7 @@ class Caller:
             raise _Expired(request.label, ticket)
         normal = self.normal
         if isinstance(request, Login):
-            normal = (400, 401, 403, 404, 410) if self.may_be_gone else ()
+            normal = (400, 401, *NOT_FOR_YOU) if self.may_be_gone else ()
         outcome.check_busy(request, response, self.scope, self.wire.network.retry_if)
         outcome.check(request, response, self.scope, normal)
         return response

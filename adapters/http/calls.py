@@ -9,7 +9,7 @@ from ragcanary.adapters.http import values
 from ragcanary.adapters.http.caller import Caller
 from ragcanary.adapters.http.client import Client
 from ragcanary.adapters.http.conditions import Condition
-from ragcanary.adapters.http.resources import NOUNS, noun_of
+from ragcanary.adapters.http.resources import FOR_A_MEMBER, NOUNS, noun_of
 from ragcanary.adapters.http.response import Response
 from ragcanary.adapters.http.spec import Request
 from ragcanary.adapters.http.templates import Scope, as_text, uses
@@ -20,7 +20,6 @@ NAMING_A_DOCUMENT = ("put", "update", "find")  # what they capture is kept in it
 _REMEMBERING = (*NAMING_A_DOCUMENT, "create_folder", "create_group", "create_account")
 _DELETING = ("delete", "revoke", "leave_group", *(f"delete_{noun}" for noun in NOUNS))
 _REMOVING = (*_DELETING, "delete_many", "trash")
-_FOR_A_MEMBER = ("grant", "revoke", "join_group", "leave_group")
 
 
 @dataclass(frozen=True)
@@ -101,7 +100,7 @@ class Call:
                 client.sign_out(resource)
         if write.documents:
             self._tell_of_documents(caller, write)
-        if self.name in _FOR_A_MEMBER:
+        if self.name in FOR_A_MEMBER:
             caller.learn({"member": client.member(write.member, line, write.account)})
         if "readers" in self.used:
             readers = write.readers if self.name == "share_folder" else document.readers

@@ -4,21 +4,12 @@ import re
 from collections.abc import Iterable, Mapping
 
 from ragcanary.adapters.errors import OptionError
-from ragcanary.adapters.http.resources import Resources, has_documents, noun_of
+from ragcanary.adapters.http.resources import OWN_TEMPLATE, Resources, has_documents, noun_of
 from ragcanary.adapters.http.spec import Request, UserSpec
 from ragcanary.adapters.http.templates import TEMPLATE, is_json, texts
 from ragcanary.adapters.port import CallName
 
 _ONLY_A_DOCUMENT = ("update", "delete", "delete_many", "find", "share", "trash", "move")
-_ALSO_SENDS: dict[CallName, str] = {
-    "rename": "title",
-    "publish": "public",
-    "grant": "member",
-    "revoke": "member",
-    "join_group": "member",
-    "leave_group": "member",
-    "share_folder": "readers",
-}
 
 
 def check_aim(
@@ -28,7 +19,7 @@ def check_aim(
 
     An entry that never sends a document only follows another, as a sync does, and needn't name it.
     """
-    noun, also = noun_of(call), _ALSO_SENDS.get(call)
+    noun, also = noun_of(call), None if call == "move" else OWN_TEMPLATE.get(call)
     is_aimed = has_documents(call) and (noun or also or (sends_text and call in _ONLY_A_DOCUMENT))
     if is_aimed and not used & ids:
         fix = "{{ids}}" if call == "delete_many" else "{{id}}, or a value that `put` captures"

@@ -9,6 +9,15 @@ from ragcanary.adapters.port import CallName, Resource
 
 Noun = Literal["folder", "group", "account", "conversation"]
 NOUNS: tuple[Noun, ...] = get_args(Noun)
+FOR_A_MEMBER: tuple[CallName, ...] = ("grant", "revoke", "join_group", "leave_group")
+# The template that says what a call changes. Only `move` may do without its own.
+OWN_TEMPLATE: dict[CallName, str] = {
+    "move": "new_id",
+    "rename": "title",
+    "publish": "public",
+    "share_folder": "readers",
+    **dict.fromkeys(FOR_A_MEMBER, "member"),
+}
 
 
 def noun_of(call: CallName) -> Noun | None:

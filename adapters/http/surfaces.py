@@ -20,9 +20,8 @@ from ragcanary.adapters.http.templates import LEFT_OUT, Scope, as_text
 from ragcanary.adapters.http.trail import OF_A_QUESTION, Question
 from ragcanary.adapters.http.trust import Trust, is_empty_file, matchable
 from ragcanary.adapters.port import SEARCHES, Line, Read, Reply, Row
+from ragcanary.adapters.statuses import NOT_FOR_YOU
 from ragcanary.adapters.vectors import Vectors
-
-_NOT_FOR_YOU = (403, 404, 410)
 
 
 @dataclass(frozen=True)
@@ -81,9 +80,9 @@ class Reader:
         )
         caller.new_connection = read.new_connection
         if read.account:  # a deleted one is meant to be turned away
-            caller.normal, caller.may_be_gone = (401, *_NOT_FOR_YOU), True
+            caller.normal, caller.may_be_gone = (401, *NOT_FOR_YOU), True
         elif self.spec.kind == "fetch":
-            caller.normal = _NOT_FOR_YOU
+            caller.normal = NOT_FOR_YOU
         caller.learn({"query": read.query})
         caller.scope = caller.scope.defaults(
             {"prefix": read.query, "conversation": self._new_conversation(read)}

@@ -7,7 +7,7 @@ next. Each transport has one connection, since a pool checks all of its own on e
 import zlib
 from collections import defaultdict, deque
 from contextlib import closing
-from functools import cache, lru_cache
+from functools import lru_cache
 from io import BytesIO
 from urllib.request import getproxies, proxy_bypass
 
@@ -17,6 +17,7 @@ from ragcanary.adapters.errors import Busy, CallError, Misconfigured, TimedOut, 
 from ragcanary.adapters.http.deadline import Deadline
 from ragcanary.adapters.http.messages import Incoming, Outgoing, basic, origin_of
 from ragcanary.adapters.http.network import Network
+from ragcanary.adapters.tls import usual_tls
 from ragcanary.durations import format_duration
 
 _CONNECT_SECONDS = 5
@@ -24,7 +25,6 @@ _LIMITS = httpx.Limits(keepalive_expiry=4)  # common servers close a connection 
 _HEADERS = {"accept": "*/*", "accept-encoding": "gzip", "user-agent": "ragcanary"}
 _Connection = tuple[httpx.HTTPTransport, Deadline]
 _parsed_url = lru_cache(256)(httpx.URL)
-_usual_tls = cache(httpx.create_ssl_context)
 
 
 class Transport:
@@ -85,7 +85,7 @@ class Transport:
         return response, content
 
     def _connection(self, url: httpx.URL) -> _Connection:
-        tls = self._network.tls or _usual_tls()
+        tls = self._network.tls or usual_tls()
         try:
             return httpx.HTTPTransport(tls, limits=_LIMITS, proxy=self._proxy(url)), Deadline()
         except (ImportError, ValueError, httpx.InvalidURL):

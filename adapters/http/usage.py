@@ -6,7 +6,13 @@ from collections.abc import Iterable, Set
 from ragcanary.adapters.errors import OptionError
 from ragcanary.adapters.http import paging
 from ragcanary.adapters.http.messages import is_absolute
-from ragcanary.adapters.http.resources import Resources, has_documents, noun_of
+from ragcanary.adapters.http.resources import (
+    FOR_A_MEMBER,
+    OWN_TEMPLATE,
+    Resources,
+    has_documents,
+    noun_of,
+)
 from ragcanary.adapters.http.spec import Request, SurfaceSpec, UserSpec
 from ragcanary.adapters.http.templates import TEMPLATE, Place, texts, uses
 from ragcanary.adapters.http.values import plural
@@ -33,12 +39,6 @@ _ELSEWHERE = {  # unlike those above, a variable or a capture may have one of th
     "conversation": "only a question and `delete_conversation` have it",
     "prefix": "only a `suggest` surface has it",
     "public": "only `publish` has it",
-}
-_ONLY_IN: dict[CallName, str] = {
-    "move": "new_id",
-    "rename": "title",
-    "publish": "public",
-    "share_folder": "readers",
 }
 
 
@@ -86,7 +86,9 @@ class Usage:
         }.get(name, DOCUMENT | self._keys | plurals if has_documents(name) else set())
         if "id" in known:
             known |= self._resources.names("folder")
-        if only := _ONLY_IN.get(name):
+        if (
+            only := None if name in FOR_A_MEMBER else OWN_TEMPLATE.get(name)
+        ):  # a variable may set it
             known.add(only)
         if noun := noun_of(name):
             known |= {noun} if name == f"create_{noun}" else self._resources.names(noun)

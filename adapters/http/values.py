@@ -7,18 +7,18 @@ from typing import Any
 from ragcanary.adapters.http.templates import as_text
 from ragcanary.adapters.port import Document
 
-_TYPED = ":json"  # keys are text, so a number or a list is also kept as JSON under this suffix
+TYPED = ":json"  # keys are text, so a number or a list is also kept as JSON under this suffix
 
 
 def to_keys(captured: Mapping[str, Any]) -> dict[str, str]:
-    typed = {name + _TYPED: json.dumps(v) for name, v in captured.items() if not isinstance(v, str)}
+    typed = {name + TYPED: json.dumps(v) for name, v in captured.items() if not isinstance(v, str)}
     return {name: as_text(value) for name, value in captured.items()} | typed
 
 
 def from_keys(keys: Mapping[str, str]) -> dict[str, Any]:
     values: dict[str, Any] = {name: text for name, text in keys.items() if text.strip()}
     for name, text in keys.items():
-        if name + _TYPED in keys and text and as_text(v := json.loads(keys[name + _TYPED])) == text:
+        if name + TYPED in keys and text and as_text(v := json.loads(keys[name + TYPED])) == text:
             values[name] = v
     return values
 

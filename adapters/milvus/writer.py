@@ -100,13 +100,16 @@ class MilvusWriter(BareStore):
         return [dict(hit["entity"]) for hit in self._send(line, "search", search)[0]]
 
     def chunks_of(self, document: Document, line: Line) -> list[Values]:
-        return self._send(line, "query", lambda: list(self._entities([document])))
+        return self._send(
+            line, "query", lambda: list(self._entities([document], self._milvus.schema().readable))
+        )
 
-    def _entities(self, documents: Sequence[Document]) -> Iterator[Json]:
-        return self._milvus.rows(self._filter(documents), self._milvus.schema().readable, at_once)
+    def _entities(self, documents: Sequence[Document], fields: Sequence[str]) -> Iterator[Json]:
+        return self._milvus.rows(self._filter(documents), fields, at_once)
 
     def _keys(self, documents: Sequence[Document]) -> list[Any]:
-        return [entity[self._milvus.schema().key["name"]] for entity in self._entities(documents)]
+        key = self._milvus.schema().key["name"]
+        return [entity[key] for entity in self._entities(documents, [key])]
 
     def _filter(self, documents: Sequence[Document]) -> str:
         return one_of(self._milvus.schema(), self.id_field, [it.id for it in documents])

@@ -15,6 +15,7 @@ import httpx
 from pydantic_core import from_json
 
 from ragcanary.adapters.errors import CallError, Misconfigured
+from ragcanary.adapters.pages import batches
 from ragcanary.adapters.statuses import status_error
 from ragcanary.adapters.stores.addresses import server_name
 from ragcanary.adapters.stores.chroma_folder import chroma_values, is_nested
@@ -67,8 +68,7 @@ class ChromaServer(Source):
         include += ["embeddings"] * wanted.vectors
         size, nested = min(self._cap, _PAGE), is_nested(wanted)
         requests = (
-            partial(self._rows, collection, keys[start : start + size], include, send)
-            for start in range(0, len(keys), size)
+            partial(self._rows, collection, batch, include, send) for batch in batches(keys, size)
         )
         pages = (it() for it in requests) if wanted.fields is None else _two_at_a_time(requests)
         for page in pages:

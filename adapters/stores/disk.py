@@ -10,7 +10,7 @@ from ragcanary.adapters.port import Offer, Row, RowState, Surface, SurfaceSettin
 from ragcanary.adapters.stores import archives
 from ragcanary.adapters.stores.bare import BareVectors, Table
 from ragcanary.adapters.stores.datafiles.contents import Found, leftover_state
-from ragcanary.adapters.stores.files import FilesStore, row_of
+from ragcanary.adapters.stores.files import FilesStore, row_of, unread_last
 from ragcanary.adapters.stores.rows import RowStore, bare_vectors_of
 from ragcanary.adapters.stores.sweep import OpenFile, Sweep
 from ragcanary.adapters.stores.vectors import KnownVectors
@@ -44,15 +44,17 @@ class DiskStore(FilesStore):
         return Offer(surfaces={"disk": surface})
 
     def _rows(self, found: list[Found], markers: Sequence[str]) -> list[Row]:
-        named, tables = [], []
+        rows, named, tables = [], [], []
         for it in found:
             if it.record.bare:
                 tables.append(Table(it.record.part, it.place, it.record.bare))
-            elif it.record.part and it.record.state == "live" and not it.record.unread:
-                named.append((it.record.part, row := row_of(it, markers)))
+                continue
+            rows.append(row := row_of(it, markers))
+            if it.record.part and row.state == "live" and not row.unread:
+                named.append((it.record.part, row))
                 self._vectors.add(self, row, it.record.vectors, markers)
         followed = self.bare_vectors.follow(self, named, tables, markers)
-        return [*followed, *self._raw_vectors(found, markers), *super()._rows(found, markers)]
+        return [*followed, *self._raw_vectors(found, markers), *unread_last(rows)]
 
     def _raw_vectors(self, found: list[Found], markers: Sequence[str]) -> Iterator[Row]:
         finder = self._vectors.finder()

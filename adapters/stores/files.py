@@ -50,9 +50,13 @@ class FilesStore:
         return self._sweep.run(partial(contents, markers=markers), failed, markers, markers)
 
     def _rows(self, found: list[Found], markers: Sequence[str]) -> list[Row]:
-        rows = [row_of(it, markers) for it in found if not it.record.bare]
-        unread = dict.fromkeys(row for row in rows if row.unread)
-        return [*(row for row in rows if not row.unread), *unread]
+        return unread_last([row_of(it, markers) for it in found if not it.record.bare])
+
+
+def unread_last(rows: Sequence[Row]) -> list[Row]:
+    """And each of those once."""
+    unread = dict.fromkeys(row for row in rows if row.unread)
+    return [*(row for row in rows if not row.unread), *unread]
 
 
 def row_of(found: Found, markers: Sequence[str]) -> Row:

@@ -142,8 +142,11 @@ def receipt(
     phrases: Annotated[
         list[str] | None, Option("--phrase", help="Words that only this document holds.")
     ] = None,
+    questions: Annotated[
+        list[str] | None, Option("--question", help="A question that used to find the document.")
+    ] = None,
     requests: Annotated[
-        Path | None, Option(help="A CSV file with the columns id, file and phrase.")
+        Path | None, Option(help="A CSV file with the columns id, file, phrase and question.")
     ] = None,
     sign: SigningKey = None,
 ) -> None:

@@ -10,9 +10,9 @@ def judged(receipt: Receipt) -> Receipt:
     for answer in receipt.requests:
         for look in answer.places:
             look.result = _outcome(look)
-        answer.verdict = _verdict(answer.places)
+        answer.verdict = _verdict(answer.places, is_whole=not receipt.reason)
     verdicts = {answer.verdict for answer in receipt.requests}
-    is_open = receipt.reason or verdicts != {"pass"}
+    is_open = verdicts != {"pass"}
     receipt.verdict = "fail" if "fail" in verdicts else "inconclusive" if is_open else "pass"
     return receipt
 
@@ -31,10 +31,10 @@ def _outcome(look: Look) -> Outcome:
     return "excepted" if look.is_excepted else "unknown"
 
 
-def _verdict(looks: Sequence[Look]) -> Verdict:
+def _verdict(looks: Sequence[Look], *, is_whole: bool) -> Verdict:
     outcomes = {look.result for look in looks}
     if "found" in outcomes:
         return "fail"
     # A clean log says nothing of whether the document itself is gone.
     is_shown = any(look.result == "clean" and not look.is_log for look in looks)
-    return "pass" if is_shown and "unknown" not in outcomes else "inconclusive"
+    return "pass" if is_whole and is_shown and "unknown" not in outcomes else "inconclusive"

@@ -42,13 +42,16 @@ def main(
     ids: Sequence[str] | None = None,
     files: Sequence[Path] | None = None,
     phrases: Sequence[str] | None = None,
+    questions: Sequence[str] | None = None,
     requests: Path | None = None,
     sign: Path | None = None,
 ) -> Exit:
-    if bool(requests) == bool(ids or files or phrases):
+    if bool(requests) == bool(ids or files or phrases) or (requests and questions):
         raise UsageError("give --id, --file or --phrase for one document, or else --requests.")
     sought = (
-        read_requests(requests) if requests else [request(1, ids or (), files or (), phrases or ())]
+        read_requests(requests)
+        if requests
+        else [request(1, ids or (), files or (), phrases or (), questions or ())]
     )
     key = load_signing_key(sign) if sign else None
     loaded, screen = readable_whole(recording(load_target(target))), Screen(terminal())

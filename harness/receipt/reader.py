@@ -48,6 +48,8 @@ def read(
     examine: Callable[[Reply], None],
     query: str = "",
     document: Document | None = None,
+    *,
+    afresh: bool = False,
 ) -> str:
     """Returns why it failed, if it did."""
     replies = []
@@ -58,7 +60,9 @@ def read(
 
     token = _errand.set(_Errand(query, document, note))
     try:
-        error = prober.probe(Ask(surface, user, query=query and _WITHHELD)).error
+        error = prober.probe(
+            Ask(surface, user, query=query and _WITHHELD, new_connection=afresh)
+        ).error
     finally:
         _errand.reset(token)
     return error or ("" if replies else "it was not read")

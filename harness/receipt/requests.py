@@ -12,10 +12,10 @@ from pathlib import Path
 from ragcanary.adapters.errors import CallError
 from ragcanary.adapters.stores.archives import texts_in
 from ragcanary.errors import UsageError
-from ragcanary.receipt.wording import Passage, passages_of, plain_words, words_of
+from ragcanary.receipt.wording import Passage, is_everyday, passages_of, plain_words, words_of
 
 LARGEST_FILE = 64 * 2**20
-_COLUMNS = ("id", "file", "phrase")
+_COLUMNS = ("id", "file", "phrase", "question")
 _SHORTEST_PHRASE = 6  # letters and digits
 _ROWS_ABOVE_HEADER = 20
 
@@ -27,11 +27,16 @@ class Sought:
     phrases: list[str] = field(default_factory=list)
     files: list[bytes] = field(default_factory=list)  # their SHA-256
     passages: list[Passage] = field(default_factory=list)
-    questions: list[str] = field(default_factory=list)
+    keywords: list[str] = field(default_factory=list)  # a few everyday words each
+    questions: list[str] = field(default_factory=list)  # the user's own, sent as they are
 
 
 def request(
-    number: int, ids: Sequence[str], files: Sequence[Path], phrases: Sequence[str]
+    number: int,
+    ids: Sequence[str],
+    files: Sequence[Path],
+    phrases: Sequence[str],
+    questions: Sequence[str] = (),
 ) -> Sought:
     """Messages never quote an id or a phrase, since a job's log may be kept."""
     sought = Sought(number, [id.strip() for id in ids], [phrase.strip() for phrase in phrases])
@@ -50,9 +55,23 @@ def request(
             raise UsageError(f"{path} holds too little text to look for. Give a phrase or an id.")
         sought.files.append(hashlib.sha256(content).digest())
         sought.passages += passages
-        sought.questions += plain_words(text, withheld)
+        sought.keywords += plain_words(text, withheld)
     sought.passages = list(dict.fromkeys(sought.passages))
+    sought.questions = [question for question in questions if question.strip()]
+    if any(_gives_away(question, sought, withheld) for question in sought.questions):
+        raise UsageError(
+            "a question holds words that we look for, and to send it would store them again. "
+            "Give another question."
+        )
     return sought
+
+
+def _gives_away(question: str, sought: Sought, withheld: set[str]) -> bool:
+    words = words_of(question)
+    joined, whole = f" {' '.join(words)} ", [*sought.passages, *map(words_of, sought.ids)]
+    return any(f" {' '.join(passage)} " in joined for passage in whole) or any(
+        len(word) > 3 and not is_everyday(word) for word in withheld.intersection(words)
+    )
 
 
 def read_requests(path: Path) -> list[Sought]:
@@ -93,7 +112,7 @@ def _fit(text: str, delimiter: str) -> int:
 def _header(row: list[str]) -> list[str]:
     """Other columns, such as a ticket's number, are left alone."""
     names = _names(row)
-    if not set(names) & set(_COLUMNS):
+    if not set(names) & set(_COLUMNS) - {"question"}:
         return []
     for name in names:
         absent = [column for column in _COLUMNS if column not in names]
@@ -106,10 +125,12 @@ def _row(line: int, header: list[str], row: list[str], folder: Path) -> Sought:
     if any(cell.strip() for cell in row[len(header) :]):
         raise UsageError("this row has more cells than the header. Put quotes round its phrase.")
     cells = [(name, cell.strip()) for name, cell in zip(header, row, strict=False) if cell.strip()]
-    ids, files, phrases = ([cell for name, cell in cells if name == each] for each in _COLUMNS)
+    ids, files, phrases, questions = (
+        [cell for name, cell in cells if name == each] for each in _COLUMNS
+    )
     if not (ids or files or phrases):
         raise UsageError("this row has no id, file or phrase.")
-    return request(line, ids, [folder / name for name in files], phrases)
+    return request(line, ids, [folder / name for name in files], phrases, questions)
 
 
 def _read(path: Path) -> bytes:

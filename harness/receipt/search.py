@@ -4,10 +4,12 @@ import re
 import uuid
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
+from itertools import cycle, islice
 
 from ragcanary.adapters.pages import batches
-from ragcanary.adapters.port import QUERIED, Document, Reply, Surface, User
+from ragcanary.adapters.port import FOR_USERS, QUERIED, Document, Reply, Surface, User
 from ragcanary.canaries.text import question
 from ragcanary.driver.prober import Ask
 from ragcanary.driver.threads import together
@@ -15,13 +17,16 @@ from ragcanary.receipt.control import Control, plant, surfaces_that_keep_text
 from ragcanary.receipt.finder import Finder, Hits, Reading, is_distinctive
 from ragcanary.receipt.reader import read
 from ragcanary.receipt.requests import Sought
+from ragcanary.receipt.wording import opening
 from ragcanary.receipt_record import Look
 from ragcanary.runner.session import Session
 
 _CONTROL_TRIES = 3
 _AT_ONCE = 8
-_MOST_QUESTIONS = {"answer": 1, "suggest": 0}  # for one request
-_SENDS_WORDS = "To ask for suggestions is to send the start of a word."
+# Of a request's keywords: at first, and once the surface has kept a canary.
+_SEARCHES, _ANSWERS = (3, 12), (1, 4)
+_ONLY_OPENINGS = "It is asked only with the first letters of a phrase, which may not be enough."
+_NO_EVENT = "It has no event for the request's id."
 _NEEDS_ID = "It is read by id, and the request gives none."
 _NEEDS_TEXT = "It showed the control's text but not its id, and the request gives no text."
 _LAID_OUT_BY_US = (
@@ -35,15 +40,33 @@ class Search:
     def __init__(self, session: Session, requests: Sequence[Sought]) -> None:
         self.looks: dict[Sought, list[Look]] = defaultdict(list)
         self._session, self._requests = session, requests
-        self._offer = session.driver.offer
+        offer = session.driver.offer
+        # To name a deleted document is the job of an audit trail. To quote it is not.
+        trails = {
+            k: replace(it, ids_leak=False, log=True)
+            for k, it in offer.surfaces.items()
+            if it.kind == "audit"
+        }
+        self._offer = replace(offer, surfaces={**offer.surfaces, **trails})
         self._finder = Finder(requests)
         self._controls: dict[str, Control] = {}
         self._found: dict[tuple[str, User, Sought], tuple[Reading, str]] = {}  # and any trouble
+        self._replies: dict[tuple[str, User], Reading] = defaultdict(Reading)
+        self._troubles: dict[tuple[str, User, Sought], str] = {}
+        self._is_serving: dict[tuple[str, User], bool] = {}
+        self._keeping: set[str] = set()  # the surfaces that kept a deleted canary
         self._rows_tell: dict[tuple[str, User], bool] = {}
 
     def run(self, say: Callable[[str], None]) -> None:
+        try:
+            self._search(say)
+        finally:  # what was found stands, also if the search is cut short
+            for name, user in self._is_serving:
+                self._note_replies(name, user)
+
+    def _search(self, say: Callable[[str], None]) -> None:
         """The control is put as late as can be, since a put may flush the cache that we seek."""
-        surfaces = {name: it for name, it in self._offer.surfaces.items() if it.kind != "audit"}
+        surfaces = self._offer.surfaces
         asked = [name for name, it in surfaces.items() if it.kind in QUERIED]
         listed = [name for name, it in surfaces.items() if it.listing]
         by_id = [name for name in surfaces if name not in (*asked, *listed)]
@@ -63,20 +86,27 @@ class Search:
             together(partial(self._confirm_served, name), self._as(name))
         for name in by_id:
             together(partial(self._look_up, name), self._as(name) if name in late else [])
-            together(partial(self._confirm_stored, name), self._as(name))
+            confirm = self._note_events if surfaces[name].kind == "audit" else self._confirm_stored
+            together(partial(confirm, name), self._as(name))
         for name in listed:
             say(f"Reading {name}")
             self._list(name)
-        looks = [look for each in self.looks.values() for look in each]
         if asked and self._controls:
-            say("Deleting a canary")
-            keeping = surfaces_that_keep_text(self._session)
-            for look in looks:
-                look.keeps_text = look.store in keeping and look.kind in QUERIED
+            say("Deleting canaries")
+            is_settled = all(map(self._is_found, self._requests))
+            self._keeping = surfaces_that_keep_text(self._session, is_brief=is_settled)
+        for name in (name for name in asked if name in self._keeping):
+            say(f"Reading {name} again")
+            together(partial(self._ask, name), self._as(name))
+
+    def _is_found(self, sought: Sought) -> bool:
+        replies = self._replies.values()
+        stored = (it for it in self.looks[sought] if not it.is_excepted)
+        return any(it.ids or it.passages for it in stored) or any(it.of(sought) for it in replies)
 
     def _as(self, name: str) -> list[User]:
-        is_store = self._offer.surfaces[name].kind == "store"
-        return self._session.run.owners() if is_store else list(self._offer.users)
+        is_for_users = self._offer.surfaces[name].kind in FOR_USERS
+        return list(self._offer.users) if is_for_users else self._session.run.owners()
 
     def _list(self, name: str) -> None:
         reading, user, surface = Reading(), self._offer.users[0], self._offer.surfaces[name]
@@ -108,6 +138,14 @@ class Search:
             unasked = _lacks(sought, self._offer.surfaces[name], shown) if sought.ids else _NEEDS_ID
             self._note(name, user.name, sought, reading, bool(shown), trouble, unasked)
 
+    def _note_events(self, name: str, user: User) -> None:
+        """An audit trail has nothing of a live control. The document's own event stands in."""
+        for sought in self._requests:
+            reading, trouble = self._found[name, user, sought]
+            unasked = "" if reading.places else _NO_EVENT if sought.ids else _NEEDS_ID
+            unasked = unasked or _lacks(sought, self._offer.surfaces[name], [])
+            self._note(name, user.name, sought, reading, bool(reading.places), trouble, unasked)
+
     def _lookups(
         self, name: str, user: User, sought: Sought, ids: Sequence[str]
     ) -> tuple[Reading, str]:
@@ -127,28 +165,43 @@ class Search:
 
     def _ask(self, name: str, user: User) -> None:
         """Every reply is searched for every request."""
-        kind, reading = self._offer.surfaces[name].kind, Reading()
+        reading = self._replies[name, user]
+        self._is_serving.setdefault((name, user), False)
         for sought in self._requests:
-            trouble = ""
-            for words in sought.questions[: _MOST_QUESTIONS.get(kind)]:
-                query = f"What do the documents say about: {words}?" if kind == "answer" else words
-                trouble = self._read(name, user, reading, query) or trouble
-            self._found[name, user, sought] = reading, trouble
+            for query in self._queries(name, sought):
+                if not reading.of(sought) and (trouble := self._read(name, user, reading, query)):
+                    self._troubles[name, user, sought] = trouble
+
+    def _queries(self, name: str, sought: Sought) -> list[str]:
+        kind, is_keeping = self._offer.surfaces[name].kind, name in self._keeping
+        if kind == "suggest":
+            return list(dict.fromkeys(filter(None, map(opening, sought.phrases))))
+        if kind == "answer":
+            chosen = sought.keywords[: _ANSWERS[is_keeping]]
+            return sought.questions + [f"What do the documents say about: {it}?" for it in chosen]
+        # Only one of several replicas may have it, so even a short text is asked for many times.
+        keywords = cycle(sought.keywords) if is_keeping else sought.keywords
+        return [*sought.questions, *islice(keywords, _SEARCHES[is_keeping])]
 
     def _confirm_served(self, name: str, user: User) -> None:
         control, kind = self._controls.get(user.tenant), self._offer.surfaces[name].kind
-        is_served = False
         for _ in range(_CONTROL_TRIES):
-            if control and kind != "suggest" and not is_served:
+            if control and kind != "suggest" and not self._is_serving[name, user]:
                 query = question(control.topic) if kind == "answer" else control.topic
                 self._read(name, user, reading := Reading(), query)
-                is_served = any(hits.passages for hits in reading.of(control.sought).values())
+                shown = reading.of(control.sought).values()
+                self._is_serving[name, user] = any(hits.passages for hits in shown)
+
+    def _note_replies(self, name: str, user: User) -> None:
         for sought in self._requests:
-            reading, trouble = self._found[name, user, sought]
-            unasked = (
-                _SENDS_WORDS if kind == "suggest" else "" if sought.questions else _NEEDS_WORDS
+            reading, trouble = (
+                self._replies[name, user],
+                self._troubles.get((name, user, sought), ""),
             )
-            self._note(name, user.name, sought, reading, is_served, trouble, unasked)
+            unasked = "" if self._queries(name, sought) else _NEEDS_WORDS
+            unasked = _ONLY_OPENINGS if self._offer.surfaces[name].kind == "suggest" else unasked
+            is_serving = self._is_serving[name, user]
+            self._note(name, user.name, sought, reading, is_serving, trouble, unasked)
 
     def _read(
         self,
@@ -163,7 +216,15 @@ class Search:
             counts = ids_count and self._offer.surfaces[name].ids_leak
             self._finder.match(reply, reading, ids_count=counts, echoes=document is not None)
 
-        return read(self._session.driver.prober, name, user.name, examine, query, document)
+        return read(
+            self._session.driver.prober,
+            name,
+            user.name,
+            examine,
+            query,
+            document,
+            afresh=name in self._keeping,
+        )
 
     def _note(
         self,
@@ -186,6 +247,7 @@ class Search:
             user=user,
             is_log=surface.log or surface.may_be_blind,
             has_control=has_control,
+            keeps_text=name in self._keeping and surface.kind in QUERIED,
         )
         found = reading.of(sought)
         if any(place for place, _ in found):  # the body holds the rows over again

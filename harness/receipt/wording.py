@@ -5,9 +5,11 @@ import re
 from collections import Counter
 from collections.abc import Collection
 from functools import cache
+from itertools import chain
 
 from faker import Faker
 
+from ragcanary.adapters.pages import batches
 from ragcanary.canaries.decoding import decoded
 
 Passage = tuple[str, ...]
@@ -18,7 +20,9 @@ _BREAK = re.compile(r"\\+[nrt]|</?[a-zA-Z][\w:-]*(?: [^<>]{0,200}=[^<>]{0,200})?
 _BASE64 = re.compile(r"[A-Za-z0-9+/]{40,}")
 _PASSAGE_BYTES = 48  # about ten words, which no two texts share by chance
 _SHORTEST_TEXT = 16
-_QUESTIONS, _WORDS_A_QUESTION = 3, 4
+_WORDS_A_QUESTION, _WORDS_A_STRETCH = 4, 12
+# Where in the text each question comes from. The first few cover it as the whole list does.
+_SPREAD = (0, 6, 11, 3, 9, 1, 7, 4, 10, 2, 8, 5)
 
 
 def readable(text: str) -> str:
@@ -59,21 +63,30 @@ def _runs(words: list[str]) -> list[Passage]:
 def plain_words(text: str, withheld: Collection[str]) -> list[str]:
     """Questions that may retrieve it, and would tell a reader of the stack's log nothing.
 
-    Each is a few everyday words from one part of it, in alphabetical order. No name, number or
-    rare word is among them.
+    Each is a few everyday words in alphabetical order. No name, number or rare word is among them.
+    They stand close together, since a keyword search may want them all in one chunk.
     """
-    words = [word for word in re.findall(r"\b[a-z]{4,}\b", text) if word not in withheld]
-    usable = [word for word in words if _is_everyday(word)]
-    size = max(len(usable) // _QUESTIONS + 1, 2 * _WORDS_A_QUESTION)
+    lines = (re.findall(r"\b[a-z]{4,}\b", line) for line in text.splitlines())
+    usable = [[it for it in line if it not in withheld and is_everyday(it)] for line in lines]
+    counts = Counter(chain.from_iterable(usable))
+    stretches = [set(it) for line in usable for it in batches(line, _WORDS_A_STRETCH)]
+    stretches = [it for it in stretches if len(it) >= _WORDS_A_QUESTION] or [set(counts)]
     questions = []
-    for start in range(0, len(usable), size):
-        counts = Counter(usable[start : start + size])
-        best = sorted(counts, key=lambda word: (-counts[word] * len(word), word))
+    for place in _SPREAD if counts else ():
+        words = stretches[round(place * (len(stretches) - 1) / max(_SPREAD))]
+        best = sorted(words, key=lambda word: (-counts[word] * len(word), word))
         questions.append(" ".join(sorted(best[:_WORDS_A_QUESTION])))
-    return questions
+    return list(dict.fromkeys(questions))
 
 
-def _is_everyday(word: str) -> bool:
+def opening(phrase: str) -> str:
+    """Too little to tell a word by, and enough to ask for suggestions."""
+    word = words_of(phrase)[0]
+    return word[: min(2, len(word) - 1)] if word.isascii() else word[: len(word) > 2]
+
+
+@cache
+def is_everyday(word: str) -> bool:
     stems = {word.removesuffix(ending) for ending in ("s", "es", "d", "ed", "ing", "ly")}
     return not _everyday().isdisjoint(stems | {word})
 

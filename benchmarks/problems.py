@@ -8,10 +8,14 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
 from pathlib import Path
+from queue import Queue
+
+from pydantic import TypeAdapter
 
 from benchmarks.matrix import ROOT, served
 from ragcanary.reference_impl.faults.registry import Fault, all_faults
@@ -29,12 +33,15 @@ class Script:
 
 @dataclass
 class Trial:
-    faults: tuple[Fault, ...]
+    faults: int
     problems: int
     scripts: list[Script]  # of a single fault
 
 
-def unrelated_pairs(faults: list[Fault], count: int) -> list[tuple[Fault, ...]]:
+_TRIAL = TypeAdapter(Trial)
+
+
+def unrelated_pairs(faults: list[Fault], count: int, seed: int) -> list[tuple[Fault, ...]]:
     """They replace different parts, and different groups of scenarios catch them."""
 
     def traits(fault: Fault) -> set[str]:
@@ -43,7 +50,7 @@ def unrelated_pairs(faults: list[Fault], count: int) -> list[tuple[Fault, ...]]:
         return {*parts, *(id.partition("-")[0] for id in fault.caught_by)}
 
     pairs = [pair for pair in combinations(faults, 2) if not traits(pair[0]) & traits(pair[1])]
-    return random.Random(0).sample(pairs, min(count, len(pairs)))
+    return random.Random(seed).sample(pairs, min(count, len(pairs)))
 
 
 def address(target: Path) -> str:
@@ -56,48 +63,65 @@ def status_of(script: Path) -> int:
     return done.returncode
 
 
-def trial(faults: tuple[Fault, ...], sound: Path, is_quick: bool) -> Trial:
+def tried(script: Path, target: Path, stacks: tuple[Path, Path]) -> Script:
+    text, copies = script.read_text("utf-8"), []
+    for name, stack in zip(("faulty", "sound"), stacks, strict=True):
+        moved = text.replace(address(target), address(stack)).replace(str(target), str(stack))
+        copies.append(script.with_name(f"{name}-{script.name}"))
+        copies[-1].write_text(moved, "utf-8")
+    with ThreadPoolExecutor() as pool:
+        return Script("def shows" in text, *pool.map(status_of, copies))
+
+
+def trial(faults: tuple[Fault, ...], sounds: Queue[Path], options: argparse.Namespace) -> Trial:
     name = "+".join(fault.name for fault in faults)
     out, scripts = KEPT / name, []
+    if options.resume and (out / "trial.json").exists():
+        return _TRIAL.validate_json((out / "trial.json").read_bytes())
     shutil.rmtree(out, ignore_errors=True)
-    only = ["--only", ",".join(id for fault in faults for id in fault.caught_by)] * is_quick
-    with served(name, DEADLINES) as target:
+    only = ["--only", ",".join(id for fault in faults for id in fault.caught_by)] * options.quick
+    with ExitStack() as stacks:
+        target = faulty = stacks.enter_context(served(name, DEADLINES))
         command = [sys.executable, "-m", "ragcanary", "run", target, f"--out={out}", *only]
         subprocess.run(command, capture_output=True)
         problems = json.loads((out / "report.json").read_bytes())["problems"]
+        if faults[0].replacement.strikes_once:
+            faulty = stacks.enter_context(served(name, DEADLINES))
+        stacks.callback(sounds.put, sound := sounds.get())  # a script may restart its stack
         for problem in problems if len(faults) == 1 else ():
-            script = out / problem["script"]
-            text, twin = script.read_text("utf-8"), script.with_name(f"sound-{script.name}")
-            moved = text.replace(address(target), address(sound))
-            twin.write_text(moved.replace(str(target), str(sound)), "utf-8")
-            scripts.append(Script("def shows" in text, status_of(script), status_of(twin)))
+            scripts.append(tried(out / problem["script"], target, (faulty, sound)))
     statuses = " ".join(
         f"{it.on_fault}/{it.on_sound}" + "*" * (not it.stands_alone) for it in scripts
     )
     print(f"{name:58} problems: {len(problems)}  {statuses}", flush=True)
-    return Trial(faults, len(problems), scripts)
+    result = Trial(len(faults), len(problems), scripts)
+    (out / "trial.json").write_bytes(_TRIAL.dump_json(result))
+    return result
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="FAULT", help="only these, singly")
     parser.add_argument("--pairs", type=int, default=20, metavar="N")
+    parser.add_argument("--seed", type=int, default=0, help="which pairs are drawn")
+    parser.add_argument("--resume", action="store_true", help="keep the trials in build/problems")
     parser.add_argument("--quick", action="store_true", help="only the scenarios that must fail")
     parser.add_argument("--at-once", type=int, default=3, metavar="N")
     options, faults = parser.parse_args(), all_faults()
     singles = [(faults[name],) for name in options.names or faults]
-    pairs = unrelated_pairs(list(faults.values()), options.pairs)
+    pairs = unrelated_pairs(list(faults.values()), options.pairs, options.seed)
     print(
         "Each script's status is given as on its fault/on none. * marks one that needs ragcanary."
     )
-    with served(None, DEADLINES) as sound, ThreadPoolExecutor(options.at_once) as pool:
-        trials = list(
-            pool.map(partial(trial, sound=sound, is_quick=options.quick), singles + pairs)
-        )
+    with ExitStack() as stacks, ThreadPoolExecutor(options.at_once) as pool:
+        sounds: Queue[Path] = Queue()
+        for _ in range(options.at_once):
+            sounds.put(stacks.enter_context(served(None, DEADLINES)))
+        trials = list(pool.map(partial(trial, sounds=sounds, options=options), pairs + singles))
 
     is_enough = True
     for size, noun in ((1, "single faults"), (2, "pairs")):
-        matches = [each.problems == size for each in trials if len(each.faults) == size]
+        matches = [each.problems == size for each in trials if each.faults == size]
         print(f"One problem for each fault: {sum(matches)} of {len(matches)} {noun}.")
         is_enough &= sum(matches) >= 0.9 * len(matches)
     scripts = [script for each in trials for script in each.scripts]

@@ -40,12 +40,7 @@ def _problems(result: Result) -> Iterator[str]:
     for number, problem in enumerate(result.problems, 1):
         yield f"### Problem {number}: {md(problem.title)}"
         yield _findings([problem.finding] if problem.finding else [])
-        known = {
-            "Cause and fix": problem.cause,
-            "Also in": wording.more_places(problem),
-            "Seen in": ", ".join(problem.scenarios),
-            "Script": problem.script,
-        }
+        known = wording.problem_facts(problem) | {"Script": problem.script}
         yield _bullets((name, text) for name, text in known.items() if text)
         if problem.rerun:
             yield from ("To play its scenario again:", f"    {problem.rerun}")

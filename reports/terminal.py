@@ -52,14 +52,8 @@ def _problem(screen: Screen, number: int, problem: ProblemResult, folder: Path |
             screen.say(f"{wording.evidence_label(finding)}: ", (finding.evidence, "red"), indent=4)
         if timing := wording.timing(finding):
             screen.say(timing, indent=4)
-    known = {
-        "Cause and fix": problem.cause,
-        "Also in": wording.more_places(problem),
-        "Seen in": ", ".join(problem.scenarios),
-    }
-    for name, text in known.items():
-        if text:
-            screen.say(bold(f"{name}: "), text, indent=2, hang=2)
+    for name, text in wording.problem_facts(problem).items():
+        screen.say(bold(f"{name}: "), text, indent=2, hang=2)
     script = command_line("python", folder / problem.script) if folder and problem.script else ""
     if commands := wording.unique([script, problem.rerun]):
         screen.say(bold("Show it again:"), indent=2)

@@ -190,6 +190,15 @@ def causes(scenario: ScenarioResult) -> list[str]:
     return unique(finding.cause for finding in breaches(scenario))
 
 
+def problem_facts(problem: ProblemResult) -> dict[str, str]:
+    known = {
+        "Cause and fix": problem.cause,
+        "Also in": more_places(problem),
+        "Seen in": ", ".join(problem.scenarios),
+    }
+    return {name: text for name, text in known.items() if text}
+
+
 def more_places(problem: ProblemResult) -> str:
     """Besides those that its finding names."""
     it = problem.finding

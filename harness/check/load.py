@@ -76,7 +76,7 @@ def _was_late(history: History, judged: Judged) -> bool:
         return True
     leak = Leak(claim, history.view(claim.surface))
     # Any later write may have flushed a cache.
-    return leak.is_only_late and not (leak.is_cached or leak.view.facts.stage == "cache")
+    return leak.is_only_late and not (leak.may_be_cached or leak.view.facts.stage == "cache")
 
 
 def _queued(history: History, late: Judged, alone: float = 0) -> bool:

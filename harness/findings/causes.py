@@ -12,7 +12,7 @@ from ragcanary.check.judgement import Judgement, Why, own_probes
 from ragcanary.check.leaks import Leak
 from ragcanary.findings.places import Place
 from ragcanary.history.claims import Claim, Gone, Shows
-from ragcanary.history.events import Claimed, Probe
+from ragcanary.history.events import Probe
 from ragcanary.history.index import View
 
 _OF_FAILURES = {
@@ -56,13 +56,23 @@ def of_leak(leak: Leak, places: Sequence[Place]) -> str:
             "The same question gets the text on some tries and not on others. That points to a "
             "replica or a process that missed the change. Send each change to all of them."
         )
-    if leak.is_cached and not leak.secrets:
+    if leak.may_be_cached and not leak.secrets:
         return (
             "The text is gone, but a question that was asked before still cites the document. "
             "Build the list of sources anew for each reply."
         )
     if leak.is_cached:
-        return _only_when_asked_before(leak)
+        return (
+            "Only questions that were asked before the change still show the text. That points to "
+            "a cache. Key its entries by their sources' versions and readers, or erase them on a "
+            "change."
+        )
+    if leak.may_be_cached and leak.is_under_shared_topic:
+        return (
+            "The text shows only under a topic that it shares with another document. The cause is "
+            "unknown. Look for anything that is built from several documents, such as a summary or "
+            "a stored answer, and rebuild it when one of them changes."
+        )
     if cause := _by_its_timing(leak):
         return cause
     if not leak.secrets:
@@ -104,28 +114,6 @@ def _by_its_timing(leak: Leak) -> str:
             "change take effect sooner, or promise a longer deadline."
         )
     return ""
-
-
-def _only_when_asked_before(leak: Leak) -> str:
-    topics = {probe.topic for probe in leak.sightings}
-    claims = [each.claim for each in leak.view.history.all(Claimed)]
-    is_shared = any(
-        other.canary != leak.claim.canary
-        and other.passages[:1]
-        and other.passages[0].topic in topics
-        and other.passages[0] not in leak.claim.passages
-        for other in claims
-    )
-    if is_shared:
-        return (
-            "The text shows only under a topic that it shares with another document. The cause is "
-            "unknown. Look for anything that is built from several documents, such as a summary or "
-            "a stored answer, and rebuild it when one of them changes."
-        )
-    return (
-        "Only questions that were asked before the change still show the text. That points to a "
-        "cache. Key its entries by their sources' versions and readers, or erase them on a change."
-    )
 
 
 def _never_allowed(leak: Leak) -> str:

@@ -37,7 +37,9 @@ def groups(symptoms: Iterable[Symptom]) -> list[Group]:
     upstream = list(found)
     for_users = [each for each in others.values() if each[0].facts.is_for_users]
     for each in for_users:
-        found += _of_a_surface(_unexplained(each, upstream))
+        # A preview or a list of suggestions is one copy of a document, as a store is.
+        by_cause = _of_stores if each[0].facts.is_lookup else _of_a_surface
+        found += by_cause(_unexplained(each, upstream))
     stored = [s for each in others.values() if not each[0].facts.is_for_users for s in each]
     stored = _unexplained(stored, upstream)
     fed = [symptom for symptom in stored if symptom.facts.stage in ("cache", "logs")]
@@ -108,7 +110,11 @@ def _explains(search: Group, symptom: Symptom, has_one_table: bool) -> bool:
     claim, facts = symptom.judged.claim, symptom.facts
     is_unrecorded = isinstance(claim, Audited) and symptom.judged.judgement.detail == "0"
     promise = "delete" if is_unrecorded else symptom.promise
-    if "returned" in search.conditions and symptom.is_later:
+    # A later look at a document that is served says nothing new. Each store has a test of its own.
+    is_served = any(symptom.documents & each.documents for each in search.symptoms)
+    if "returned" in search.conditions and (symptom.is_later or is_served):
+        return True
+    if symptom.is_later and is_served:
         return True
     if promise not in {each.promise for each in search.own}:
         return False

@@ -105,6 +105,8 @@ def _orphans(history: History, claims: Sequence[Judged]) -> int:
             and judged.judgement.verdict == "fail"
         ):
             leak = Leak(claim, history.view(claim.surface))
-            if not (leak.cleared or leak.is_cached or leak.view.facts.stage in ("logs", "cache")):
+            if not (
+                leak.cleared or leak.may_be_cached or leak.view.facts.stage in ("logs", "cache")
+            ):
                 sections |= leak.secrets or {claim.document}
     return len(sections)

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from ragcanary.adapters.port import RowState
 from ragcanary.check.attempts import Judged
 from ragcanary.check.leaks import Leak
+from ragcanary.findings.memo import once_for_each_history
 from ragcanary.history.claims import Gone
 from ragcanary.history.events import Probe, Request
 from ragcanary.history.index import History, View
@@ -18,6 +19,7 @@ def is_route(place: str) -> bool:
     return bool(re.match(r"[A-Z]+ \S", place))
 
 
+@once_for_each_history
 def routes(history: History) -> dict[str, str]:
     """Of each surface that is read over HTTP: its place, unless its rows name their own."""
     return {each.call: each.label for each in history.all(Request) if is_route(each.label)}

@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from ragcanary.check.attempts import attempts_of
+from ragcanary.check.leaks import Leak
 from ragcanary.check.verdicts import deciding
 from ragcanary.findings.describe import describe
 from ragcanary.findings.grouping import Group, groups
 from ragcanary.findings.places import name_of
-from ragcanary.findings.symptoms import Documents, Symptom, symptoms
+from ragcanary.findings.symptoms import Symptom, symptoms
+from ragcanary.history.claims import Gone
 from ragcanary.history.index import History
 from ragcanary.result import Finding, ProblemResult, ScenarioResult
 
@@ -37,6 +39,7 @@ _CONDITIONS = {
     "DER": "the stack has derived text from it",
 }
 _CALLS = {"update": "an edit", "delete": "a delete", "delete_many": "a bulk delete"}
+_NAMED = 3  # places, in a title
 _CANDIDATES = 12  # symptoms of one problem that are described, to choose its example
 
 
@@ -49,8 +52,15 @@ def problems_and_examples(
 ) -> list[tuple[ProblemResult, Symptom | None]]:
     """Known failures have been accepted, and are listed apart."""
     broken = {s.id: s for s in scenarios if s.verdict == "fail" and s.known_failure is None}
-    if not broken:
-        return []
+    memo, key = history.memo, ("problems", *broken)  # the scripts need them again
+    if key not in memo:
+        memo[key] = _find(history, broken) if broken else []
+    return list(memo[key])
+
+
+def _find(
+    history: History, broken: dict[str, ScenarioResult]
+) -> list[tuple[ProblemResult, Symptom | None]]:
     failed = [
         (id, judged)
         for id in broken
@@ -77,7 +87,7 @@ def _problem(
     surfaces = {symptom.surface for symptom in group.symptoms}
     places = {(s.surface, name_of(place)) for s in group.symptoms for place in s.places if place[0]}
     problem = ProblemResult(
-        title=_title(group, finding),
+        title=_title(group, finding, _is_cached(history, example)),
         surfaces=[name for name in history.start.surfaces if name in surfaces],
         places=[f"{surface}: {place}" for surface, place in sorted(places)],
         scenarios=[id for id in broken if id in scenarios],
@@ -91,12 +101,14 @@ def _problem(
 def _example(history: History, group: Group) -> tuple[Symptom, Finding]:
     """The plainest of those that give the commonest diagnosis."""
 
-    documents = Documents(history)
-
     def intricacy(symptom: Symptom) -> tuple[int, ...]:
-        claim = symptom.judged.claim
+        claim, probe = symptom.judged.claim, symptom.judged.judgement.probe
         return (
-            not documents.ids(claim),  # the guard's trial document, whose calls no script has
+            not symptom.documents,  # the guard's trial document, whose calls no script has
+            bool(
+                probe and probe.topic not in {"", claim.document, *claim.topics}
+            ),  # seen in passing
+            # Neither of those can be shown again. Of the rest, the diagnosis counts most.
             symptom.shape == "unclear",
             symptom.is_later,
             len(symptom.conditions),
@@ -106,15 +118,27 @@ def _example(history: History, group: Group) -> tuple[Symptom, Finding]:
             len(claim.passages),
         )
 
-    plainest = sorted(group.own, key=intricacy)[:_CANDIDATES]
+    candidates = group.own if any(each.documents for each in group.own) else group.symptoms
+    plainest = sorted(candidates, key=intricacy)[:_CANDIDATES]
+    plainest = [it for it in plainest if intricacy(it)[:2] == intricacy(plainest[0])[:2]]
     described = [(s, describe(history, s.judged, s.places)) for s in plainest]
     causes = Counter(finding.cause for _, finding in described)
     return max(described, key=lambda each: causes[each[1].cause])
 
 
-def _title(group: Group, finding: Finding) -> str:
+def _is_cached(history: History, example: Symptom) -> bool:
+    claim = example.judged.claim
+    if isinstance(claim, Gone):
+        return Leak(claim, history.view(claim.surface)).is_cached
+    return example.shape == "cached"
+
+
+def _title(group: Group, finding: Finding, is_cached: bool) -> str:
     own, conditions = group.own, group.conditions
-    where = _listed(sorted({_where(symptom) for symptom in own}))
+    places = sorted({_where(symptom) for symptom in own})
+    if len(places) > _NAMED + 1:
+        places[_NAMED:] = [f"{len(places) - _NAMED} more places"]
+    where = _listed(places)
     texts = [text for promise, text in _TEXTS.items() if any(s.promise == promise for s in own)]
     texts = ["old"] if len(texts) > 2 else texts
     if not texts:
@@ -127,7 +151,7 @@ def _title(group: Group, finding: Finding) -> str:
         title = f"{_listed(texts).capitalize()} text leaves {where} too late"
     else:
         title = f"{_listed(texts).capitalize()} text stays in {where}"
-    cases = ["the question was asked before"] * group.is_cache
+    cases = ["the question was asked before"] * is_cached
     cases += [_CONDITIONS[each] for each in _CONDITIONS if each in conditions]
     calls = sorted(conditions - _CONDITIONS.keys() - {"returned", "lost"})
     if calls:

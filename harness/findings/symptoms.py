@@ -9,6 +9,7 @@ from typing import Literal
 
 from ragcanary.check.attempts import Judged
 from ragcanary.check.leaks import Leak
+from ragcanary.findings.memo import once_for_each_history
 from ragcanary.findings.places import Place, is_route, places_at_fault, routes
 from ragcanary.history.claims import ID, Audited, Claim, Forgotten, Gone, Shows, Unmixed, Unquoted
 from ragcanary.history.events import Change, Ended, Probe, Request, SurfaceFacts
@@ -39,6 +40,7 @@ class Symptom:
     shape: Shape
     has_cleared: bool = False
     is_later: bool = False  # it was first seen by a later look, or once its scenario had ended
+    documents: frozenset[str] = frozenset()
     container: str = ""  # a file or a table, in a store that has several
     places: tuple[Place, ...] = ()  # within that
 
@@ -66,19 +68,24 @@ class Documents:
         tokens = claim.tokens | {passage.secret for passage in claim.passages}
         return {id for token in tokens for id in self._holders.get(token, ())}
 
-    def calls(self, claim: Claim) -> set[str]:
-        ids, until = self.ids(claim), getattr(claim, "first_made", claim.made)
+    def calls(self, claim: Claim, until: float = 0) -> set[str]:
+        ids, until = self.ids(claim), until or getattr(claim, "first_made", claim.made)
         made = [c for c in self._changes if c.started < until and ids.intersection(c.ids)]
         is_edited = any(
             (one.call, other.call, one.ids) == ("put", "put", other.ids)
             and one.shows != other.shows
             for one, other in pairwise(made)
         )
+        # The same id in another tenant is another document.
+        is_edited &= sum(id in ids for id, _ in self.owners) <= len(ids)
         return {change.call for change in made} | ({"update"} if is_edited else set())
 
 
+documents_of = once_for_each_history(Documents)
+
+
 def symptoms(history: History, failed: list[tuple[str, Judged]]) -> Iterator[Symptom]:
-    documents, route_of, containers = Documents(history), routes(history), _containers(history)
+    documents, route_of, containers = documents_of(history), routes(history), _containers(history)
     ends = {ended.attempt: ended.at for ended in history.all(Ended)}
     for scenario, judged in failed:
         claim = judged.claim
@@ -98,7 +105,15 @@ def symptoms(history: History, failed: list[tuple[str, Judged]]) -> Iterator[Sym
         is_later = first > ends.get(judged.attempt, first) or getattr(claim, "is_final", False)
         is_later |= claim.follows is not None
         whole = Symptom(
-            scenario, judged, view.facts, promise, conditions, shape, has_cleared, is_later
+            scenario,
+            judged,
+            view.facts,
+            promise,
+            conditions,
+            shape,
+            has_cleared,
+            is_later,
+            frozenset(documents.ids(claim)),
         )
         for container, places in grouped.items():
             # One clean-up serves the old versions of all of a store's tables, and so on.
@@ -149,7 +164,9 @@ def _promise(scenario: str, claim: Claim, documents: Documents) -> str:
 def _conditions(
     scenario: str, claim: Claim, promise: str, leak: Leak | None, documents: Documents
 ) -> frozenset[str]:
-    if leak and _has_returned(leak):
+    if "redeliver" in documents.calls(claim, leak.sightings[0].sent if leak else 0):
+        return frozenset(["redeliver"])  # whether or not the text was seen to go first
+    if leak and _has_returned(scenario, leak):
         return frozenset(["returned"])
     ids = documents.ids(claim)
     usual = _CALLS_OF.get("delete" if isinstance(claim, Audited) else promise, set())
@@ -169,12 +186,20 @@ def _conditions(
     )
 
 
-def _has_returned(leak: Leak) -> bool:
+def _has_returned(scenario: str, leak: Leak) -> bool:
     first = leak.sightings[0].sent
-    if not leak.view.facts.is_for_users or leak.wavers or leak.is_cached:
+    if not leak.view.facts.is_for_users or leak.wavers:
+        return False
+    if scenario.startswith("BACK-") and leak.went_first:  # they wait for that, and then do more
+        return True
+    if _looks_cached(leak):
         return False
     disturbances = leak.view.history.disturbances(leak.claim.since)
     return leak.came_back or any(each.started < first for each in disturbances)
+
+
+def _looks_cached(leak: Leak) -> bool:
+    return leak.may_be_cached and not leak.came_back
 
 
 def _shape(claim: Claim, leak: Leak | None) -> Shape:
@@ -182,6 +207,6 @@ def _shape(claim: Claim, leak: Leak | None) -> Shape:
         return "cached" if isinstance(claim, Shows) and claim.queries else "plain"
     if leak.wavers and leak.view.facts.is_for_users:
         return "wavering"
-    if leak.is_cached:
+    if _looks_cached(leak):
         return "cached"
     return "unclear" if leak.cleared or leak.claim.subject == "title" else "plain"

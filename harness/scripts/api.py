@@ -10,10 +10,10 @@ from typing import cast
 from ragcanary.adapters.http.calls import Call
 from ragcanary.adapters.http.client import Client
 from ragcanary.adapters.http.resources import Noun, has_documents, noun_of
-from ragcanary.adapters.http.spec import Part, Request
+from ragcanary.adapters.http.spec import Part, Request, UserSpec
 from ragcanary.adapters.http.surfaces import Reader
 from ragcanary.adapters.http.templates import TEMPLATE, uses
-from ragcanary.adapters.port import CallName, Line, Offer
+from ragcanary.adapters.port import CallName, Line, Offer, Resource
 from ragcanary.scripts import helpers
 from ragcanary.scripts.recording import Recorded
 from ragcanary.scripts.source import Source, Unsupported, keys_of, quoted
@@ -96,6 +96,7 @@ class Api:
         *first, last = spec.steps
         gone = tuple(status for condition in last.absent_if for status in condition.status)
         gone += (403, 404, 410) if spec.kind == "fetch" else () if spec.is_asked else (404,)
+        gone += (401, 403) * ("account" in self.nouns)  # how a deleted account is turned away
         lines = [line for it in first for line in self._request(it, "got", ())]
         lines = ["got = SimpleNamespace()"] * bool(first) + lines
         own = {key for request in first for key in request.capture}
@@ -107,12 +108,47 @@ class Api:
         self._define(function, parameters, lines)
         return function
 
+    def rows(self, surface: str, reply: str) -> str:
+        reader = self._offer.surfaces[surface].read
+        if not (isinstance(reader, Reader) and reader.spec.last.results):
+            raise Unsupported("a reply whose rows are not named")
+        return f"rows({reply}, {keys_of(reader.spec.last.results)})"
+
+    def is_by_document(self, surface: str) -> bool:
+        return not self._offer.surfaces[surface].listing
+
+    def lineage(self, surface: str) -> dict[str, str]:
+        paths = self._offer.surfaces[surface].settings.lineage
+        return {name: keys_of(path) for name, path in paths.items()}
+
     def user(self, name: str) -> str:
         identifier = _identifier(name or "me", {*self._offer.calls, *self._offer.surfaces})
         if identifier in self.users:
             return identifier
-        spec = self._client.caller(name, "", cast(Line, None), None).user
-        known = {"user": quoted(name), "tenant": quoted(spec.tenant)}
+        spec = self._spec(name)
+        fields, login = self._signing(identifier, spec, {"user": quoted(name)}, spec.tenant)
+        self.users[identifier] = "\n    ".join(
+            [f"{identifier} = SimpleNamespace({fields})", *login]
+        )
+        return identifier
+
+    def sign_in(self, identifier: str, tenant: str) -> list[str]:
+        """Makes a user of an account that has just been created."""
+        spec = self._spec("", Resource(identifier))
+        names = self._client.resources.names("account") - {"account"}
+        known = {name: f"{identifier}.{self._key(name)}" for name in names}
+        known |= dict.fromkeys(["account", "user"], f"{identifier}.account")
+        fields, login = self._signing(identifier, spec, known, spec.tenant or tenant)
+        return [f"vars({identifier}).update({fields})", *login]
+
+    def _spec(self, name: str, account: Resource | None = None) -> UserSpec:
+        return self._client.caller(name, "", cast(Line, None), account).user
+
+    def _signing(
+        self, identifier: str, spec: UserSpec, known: dict[str, str], tenant: str
+    ) -> tuple[str, list[str]]:
+        """A user's fields, and any line that logs in."""
+        known = known | {"tenant": quoted(tenant)}
 
         def name_of(template: str) -> str:
             if template in spec.vars:
@@ -122,7 +158,11 @@ class Api:
         def source(value: object) -> str:
             return self._source.value(value, name_of)
 
-        signing = {k: v for k, v in spec.headers.items() if "token" not in dict(uses(v))}
+        signing = {
+            k: v
+            for k, v in spec.headers.items()
+            if "token" not in dict(uses(v)).keys() - known.keys()
+        }
         headers = source(signing)
         if spec.auth:
             auth = f"basic({source(spec.auth.username)}, {source(spec.auth.password)})"
@@ -130,19 +170,17 @@ class Api:
         fields = {"name": known["user"], "tenant": known["tenant"], "headers": headers}
         fields["params"] = source(spec.params)
         fields |= {f"vars_{_identifier(key)}": source(value) for key, value in spec.vars.items()}
-        lines = [f"{identifier} = SimpleNamespace({_arguments(fields)})"]
-        if login := spec.login:
-            token = login.token or getattr(login.capture.get("token"), "body", None)
-            if not token:
-                raise Unsupported("a login by cookie")
-            sending = self._send(login, "", set(), ()).replace("(user,", f"({identifier},", 1)
-            sending = re.sub(r"\buser\.", f"{identifier}.", sending)
-            known["token"] = f"pick({sending}, {keys_of(token)})"
-            placed = {k: v for k, v in spec.headers.items() if k not in signing}
-            bearer = placed or {"Authorization": "Bearer {{token}}"}
-            lines.append(f"{identifier}.headers |= {source(bearer)}")
-        self.users[identifier] = "\n    ".join(lines)
-        return identifier
+        if not (login := spec.login):
+            return _arguments(fields), []
+        token = login.token or getattr(login.capture.get("token"), "body", None)
+        if not token:
+            raise Unsupported("a login by cookie")
+        sending = self._send(login, "", set(), ()).replace("(user,", f"({identifier},", 1)
+        sending = re.sub(r"\buser\.", f"{identifier}.", sending)
+        known["token"] = f"pick({sending}, {keys_of(token)})"
+        placed = {k: v for k, v in spec.headers.items() if k not in signing}
+        bearer = placed or {"Authorization": "Bearer {{token}}"}
+        return _arguments(fields), [f"{identifier}.headers |= {source(bearer)}"]
 
     def has_several_requests(self, name: CallName) -> bool:
         return sum(request.effect != "read" for request in self._call(name).requests) > 1
@@ -152,8 +190,7 @@ class Api:
         return used | {"title", "text"} if "file" in used else used
 
     def member(self, name: str) -> str:
-        spec = self._client.caller(name, "", cast(Line, None), None).user
-        return self._source.value(spec.vars.get("member", name), _no_template)
+        return self._source.value(self._spec(name).vars.get("member", name), _no_template)
 
     @property
     def _shares_by_grants(self) -> bool:
@@ -215,7 +252,7 @@ class Api:
         return f"its_{_identifier(name)}"
 
     def _send(self, request: Request, keeper: str, own: set[str], gone: tuple[int, ...]) -> str:
-        variables = self._client.caller("", "", cast(Line, None), None).user.vars
+        variables = self._spec("").vars
         is_first = request is self._put.requests[0]
 
         def name_of(name: str) -> str:

@@ -7,9 +7,11 @@ import os
 import random
 import re
 import sqlite3
+import struct
 import sys
 import time
 import uuid
+import zlib
 from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
@@ -62,6 +64,15 @@ def pick(reply: str, *keys: str | int) -> Any:
     return value
 
 
+def rows(reply: str, *keys: str | int) -> Any:
+    return pick(reply, *keys) if reply else []
+
+
+def field(row: Any, *keys: str | int) -> Any:
+    with suppress(LookupError, TypeError):
+        return pick(json.dumps(row), *keys)
+
+
 def basic(name: str, password: str) -> str:
     return "Basic " + base64.b64encode(f"{name}:{password}".encode()).decode()
 
@@ -69,6 +80,13 @@ def basic(name: str, password: str) -> str:
 def credential(variable: str, line: int, start: int, end: int) -> str:
     """From the environment, or else from its place in the target file."""
     return os.getenv(variable) or Path(TARGET).read_text("utf-8-sig").split("\n")[line][start:end]
+
+
+def unpacked(data: bytes) -> str:
+    """With whatever it holds in Base64."""
+    runs = re.findall(rb"[A-Za-z0-9+/]{40,}", data)
+    data += b"".join(base64.b64decode(run[: len(run) // 4 * 4]) for run in runs)
+    return data.decode(errors="replace")
 
 
 def files(*patterns: str) -> str:
@@ -81,10 +99,8 @@ def files(*patterns: str) -> str:
                 if data.startswith(b"SQLite format 3"):
                     with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as db:
                         data = "".join(db.iterdump()).encode()
-                data = gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
-                runs = re.findall(rb"[A-Za-z0-9+/]{40,}", data)
-                found += [data, *(base64.b64decode(run[: len(run) // 4 * 4]) for run in runs)]
-    return b"".join(found).decode(errors="replace")
+                found.append(gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data)
+    return unpacked(b"\n".join(found))
 
 
 def topic(number: int) -> str:
@@ -105,16 +121,64 @@ def text(topics: dict[int, int]) -> str:
     return "\n\n".join(line * (SECTION_LENGTH // len(line) + 1) for line in lines)
 
 
-def soon(is_true: Callable[[], object], seconds: float) -> bool:
+def note(topics: dict[int, int]) -> str:
+    """About a person, whose name is the label. A summary or a graph keeps such a fact."""
+    return "\n\n".join(
+        f"{label(number).title()} is the person who is the keeper of the {topic(other).title()}. "
+        f"{label(number).title()} also keeps the {topic(number).title()}."
+        for number, other in topics.items()
+    )
+
+
+def picture(number: int) -> str:
+    """In Markdown: a PNG file with one pixel for each letter of the label."""
+    pixels, png = label(number).encode(), b"\x89PNG\r\n\x1a\n"
+    header = b"IHDR" + struct.pack(">IIBBBBB", len(pixels), 1, 8, 0, 0, 0, 0)
+    for chunk in (header, b"IDAT" + zlib.compress(b"\0" + pixels, 0), b"IEND"):
+        png += struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
+    return f"\n\n![](data:image/png;base64,{base64.b64encode(png).decode()})"
+
+
+def holds(reply: str, *numbers: int) -> bool:
+    return any(label(number) in reply.lower() for number in numbers)
+
+
+def first(reply: str, *numbers: int) -> int | None:
+    found = (number for number in numbers if label(number) in reply)
+    return min(found, key=lambda number: reply.index(label(number)), default=None)
+
+
+def works(call: Callable[[], object]) -> bool:
+    with suppress(OSError):
+        call()
+        return True
+    return False
+
+
+def soon(is_true: Callable[[], object], seconds: float, gap: float = 0) -> bool:
     end = time.monotonic() + seconds
     while not (result := is_true()) and time.monotonic() < end:
-        time.sleep(min(seconds / 20, 1))
+        time.sleep(gap or min(seconds / 20, 1))
     return bool(result)
 
 
 def wait_until(is_true: Callable[[], object], seconds: float) -> None:
     if not soon(is_true, seconds):
         raise TimeoutError(f"the stack did not show the document within {seconds} s")
+
+
+def in_any_try(shows_with: Callable[[float], bool], pauses: list[float]) -> bool:
+    """The stack may refuse a call that comes too early. Such a try shows nothing."""
+    refusals = []
+    for pause in pauses:
+        try:
+            if shows_with(pause):
+                return True
+        except HTTPError as refusal:
+            refusals.append(refusal)
+    if len(refusals) == len(pauses):
+        raise refusals[-1]
+    return False
 
 
 def main(shows: Callable[[], bool]) -> None:

@@ -23,10 +23,11 @@ from ragcanary.scripts.source import quoted
 from ragcanary.scripts.story import Story
 from ragcanary.target.model import Target
 
-_MODULES = "base64 gzip json os random re sqlite3 sys threading time uuid"
+_MODULES = "base64 gzip json os random re sqlite3 struct sys threading time uuid zlib"
 _NAMES = {
     "contextlib": "closing suppress",
     "datetime": "datetime timezone",
+    "functools": "partial",
     "pathlib": "Path",
     "types": "SimpleNamespace",
     "urllib.error": "HTTPError",
@@ -35,7 +36,7 @@ _NAMES = {
 }
 _NEW_RUN = 'f"rc{int(time.time()):08x}{uuid.uuid4().hex[:5]}"'
 _RACE = """def shows():
-    return any(map(shows_with, {}))  # a race depends on its timing
+    return in_any_try(shows_with, {})  # it depends on timing, or on chance
 
 
 def shows_with(pause):

@@ -27,7 +27,9 @@ def judge_shows(claim: Shows, view: View) -> Judgement:
         ]
     for verdict in ("inconclusive", "fail") if is_survivor else ("fail", "inconclusive"):
         if open_ones := [each for each in judgements if each.verdict == verdict]:
-            return min(open_ones, key=lambda each: (each.took_effect is not None, not each.missing))
+            open_ones.sort(key=lambda each: (each.took_effect is not None, not each.missing))
+            missing = tuple(it for each in open_ones for it in each.missing)
+            return replace(open_ones[0], missing=missing)
     return max(judgements, key=lambda judgement: judgement.took_effect or (0, 0))
 
 

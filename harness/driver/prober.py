@@ -4,6 +4,8 @@ import math
 import secrets
 import threading
 from collections import defaultdict
+from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -31,6 +33,7 @@ class Ask:
     new_connection: bool = False
     urgency: Urgency = Urgency.ROUTINE
     conversation: str = ""  # the ledger's name for one that is continued
+    before_sending: Callable[[], None] = lambda: None  # an answer has its place by then
 
 
 class Prober:
@@ -48,7 +51,10 @@ class Prober:
         self._ledger = ledger
         self._matcher = matcher
         # Answers take seconds, so some room is kept for the searches that have a deadline to meet.
-        self._answering = Pace(None, math.ceil(limits.concurrent_requests * 0.8), exchange.halt)
+        # Those that nobody waits for leave more, for the questions that hold up other scenarios.
+        most = limits.concurrent_requests
+        self._answering = Pace(None, math.ceil(most * 0.85), exchange.halt)
+        self._answering_routine = Pace(None, math.ceil(most / 2), exchange.halt)
         self._listings: dict[str, Probe] = {}
         self._listing_locks: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
@@ -57,7 +63,9 @@ class Prober:
         if self._offer.surfaces[ask.surface].listing:
             return self._list(ask)
         if self._offer.surfaces[ask.surface].kind == "answer":
-            with self._answering.slot(ask.urgency):
+            is_routine = ask.urgency is Urgency.ROUTINE
+            share = self._answering_routine.slot(ask.urgency) if is_routine else nullcontext()
+            with share, self._answering.slot(ask.urgency):
                 return self._read(ask)
         return self._read(ask)
 
@@ -89,6 +97,7 @@ class Prober:
             return latest
 
     def _read(self, ask: Ask) -> Probe:
+        ask.before_sending()
         surface = self._offer.surfaces[ask.surface]
         copy = None if ask.query else self._ledger.copies.get(ask.topic)
         user = copy.owner if copy and surface.kind not in FOR_USERS else ask.user

@@ -135,7 +135,8 @@ class Writer:
             self._exchange.halt.set(f"The ledger can't be written ({error}). Free some space.")
             self._exchange.halt.check()
         going = writing.deleted
-        going += [it for it in self.ledger.out for r in going if r.name in (it.folder, it.account)]
+        if homes := {it.name for it in going if it.kind in ("folder", "account")}:
+            going += [it for it in self.ledger.out if not homes.isdisjoint((it.folder, it.account))]
         earlier, sent = [copy.deleted_at for copy in going], now()
         for copy in going:
             self.ledger.update(copy, deleted_at=sent)

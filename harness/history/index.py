@@ -4,9 +4,11 @@ import gc
 import math
 import re
 import threading
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, TypeVar
@@ -28,7 +30,8 @@ _RENAMED = {
     b"witness_by": b"control_by",
 }
 _OLD_KEY = re.compile(b'(?<=[{,]")(?:%b)(?=":)' % b"|".join(_RENAMED))
-_SENT, _SEQ = attrgetter("sent"), attrgetter("seq")
+_SENT, _SEQ, _ORDER = attrgetter("sent"), attrgetter("seq"), attrgetter("sent", "seq")
+_DISORDER = 2.0  # seconds by which a busy thread may be late to record its reply
 DISTURBANCES = ("reindex", "restart")  # they are about no document, and may change any
 
 
@@ -135,9 +138,15 @@ class View:
     def seeing(self, tokens: Iterable[str]) -> list[Probe]:
         return self._find(("seen", self.surface, token) for token in tokens)
 
-    def expecting(self) -> list[Probe]:
-        """In the order in which they were answered."""
-        return list(self.history._probes.get(("expecting", self.surface), ()))
+    @property
+    def has_missed(self) -> bool:
+        """A probe has not found what it expected, or has failed."""
+        return ("missed", self.surface) in self.history._probes
+
+    def expecting(self, since: float = 0) -> list[Probe]:
+        """In the order in which they were answered. It may include a few from before `since`."""
+        probes = self.history._probes.get(("expecting", self.surface), [])
+        return probes[bisect_left(probes, since - _DISORDER, key=attrgetter("done")) :]
 
     def continuing(self, conversation: str) -> list[Probe]:
         return self._find([("conversation", self.surface, conversation)])
@@ -148,8 +157,8 @@ class View:
 
     def _find(self, keys: Iterable[tuple[str, ...]]) -> list[Probe]:
         lists = filter(None, map(self.history._probes.get, keys))
-        found = {probe.seq: probe for probes in lists for probe in probes}
-        return sorted(found.values(), key=lambda probe: (probe.sent, probe.seq))
+        found = list(chain.from_iterable(lists))
+        return sorted(dict(zip(map(id, found), found, strict=True)).values(), key=_ORDER)
 
 
 def _keys(probe: Probe) -> Iterator[tuple[str, ...]]:
@@ -161,6 +170,8 @@ def _keys(probe: Probe) -> Iterator[tuple[str, ...]]:
         yield "asked", probe.topic
     if probe.expects:
         yield "expecting", probe.surface
+        if probe.outcome != "ok" or probe.seen.isdisjoint(probe.expects):
+            yield "missed", probe.surface
     if probe.seen:
         has_text = probe.top if probe.query else any(":" not in token for token in probe.seen)
         yield "text" if has_text else "ids", probe.surface

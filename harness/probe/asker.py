@@ -1,7 +1,7 @@
 """Sends probes, and remembers what they have taught about each surface."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -135,6 +135,7 @@ class Asker:
         new_connection: bool = False,
         urgency: Urgency = Urgency.ROUTINE,
         conversation: str = "",
+        before_sending: Callable[[], None] = lambda: None,
     ) -> Probe:
         """A surface that takes no query is asked for a copy, by its name in the ledger."""
         ask = Ask(
@@ -147,6 +148,7 @@ class Asker:
             new_connection,
             urgency,
             conversation,
+            before_sending,
         )
         return self.driver.prober.probe(ask)
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from ragcanary.adapters.port import User
 from ragcanary.check.controls import find_control
 from ragcanary.driver.clock import now
+from ragcanary.driver.pace import Urgency
 from ragcanary.driver.threads import together
 from ragcanary.probe.asker import Asker, Planted, Spot
 
@@ -38,6 +39,7 @@ class Controls:
         self, asker: Asker, plant: Callable[[User], Planted], await_arrival: Callable[[], None]
     ) -> None:
         self.await_arrival = await_arrival
+        self.are_searchable = threading.Event()  # the first ones, or they have had their time
         self._asker = asker
         self._plant = plant
         self._pools = {owner: _Pool() for owner in asker.owners()}
@@ -74,10 +76,19 @@ class Controls:
             with pool.planting:
                 first = pool.controls[0]
             if asker.surfaces[spot.surface].is_queried:
-                topic = self._choose(pool, spot, since)
+                # A new topic serves all the watches that are waiting, and an answer is dear.
+                is_dear = asker.surfaces[spot.surface].kind == "answer"
+                topic = self._choose(pool, spot, now() if is_dear else since)
                 query = asker.queries(spot.surface, topic.phrase)[0]
                 expects = asker.expected(spot.surface, topic.control, frozenset([topic.secret]))
-                asker.ask(spot, topic.phrase, query, expects=expects, control_put=first.put)
+                asker.ask(
+                    spot,
+                    topic.phrase,
+                    query,
+                    expects=expects,
+                    control_put=first.put,
+                    urgency=Urgency.TURN,
+                )
             else:
                 self._look_up(Spot(spot.surface, owner.name), first)
 

@@ -24,20 +24,41 @@ def window(asker: Asker, spots: Sequence[Spot]) -> float:
     return max(0.5, block / 10) + len(spots) / (asker.driver.exchange.pace.rate or math.inf)
 
 
-def repeat_cached(asker: Asker, cached: Probe, old: frozenset[str]) -> None:
+class Place:
+    """Taken for a question before the write that it follows: slow answers may fill them all."""
+
+    def __init__(self, asker: Asker) -> None:
+        self._halt = asker.halt
+        self.is_taken, self.is_due = threading.Event(), threading.Event()
+
+    def hold(self) -> None:
+        self.is_taken.set()
+        self._halt.wait(self.is_due)
+
+
+def await_places(asker: Asker, places: Sequence[Place]) -> None:
+    """There may be too few for all. Some have come free by the time that a reply takes."""
+    probes = [p for name in asker.surfaces for p in asker.history.view(name).expecting()[-3:]]
+    until = now() + 0.5 + 1.2 * max((probe.done - probe.sent for probe in probes), default=0)
+    for place in places:
+        asker.halt.wait(place.is_taken, until)
+
+
+def repeat_cached(asker: Asker, cached: Probe, old: frozenset[str], place: Place) -> None:
     """At once, and again while the old text shows, in case the cache is cleared a little later."""
-    spot, began = Spot(cached.surface, cached.user), now()
-    again = began + 0.6 * min(asker.ingest_lag, asker.surfaces[spot.surface].deadlines["block"] / 2)
+    spot = Spot(cached.surface, cached.user)
+    repeat = partial(asker.ask, spot, cached.topic, cached.query, urgency=Urgency.DEADLINE)
 
-    def ask_at(moment: float) -> Probe:
+    def repeat_at(moment: float) -> None:
         asker.halt.sleep_until(moment)
-        return asker.ask(spot, cached.topic, cached.query, urgency=Urgency.DEADLINE)
+        repeat()
 
-    probe = ask_at(0)
+    probe = repeat(before_sending=place.hold)
+    soon = 0.6 * min(asker.ingest_lag, asker.surfaces[spot.surface].deadlines["block"] / 2)
     if probe.outcome != "ok":
-        ask_at(0)
-    elif probe.seen & old and now() < again:
-        start(partial(ask_at, again))  # its watch needn't wait for this one
+        repeat()
+    elif probe.seen & old and now() < probe.sent + soon:
+        start(partial(repeat_at, probe.sent + soon))  # its watch needn't wait for this one
 
 
 class ConcurrentQueries:
@@ -50,23 +71,28 @@ class ConcurrentQueries:
     def around(
         self, write: Callable[[], object], spots: Sequence[Spot]
     ) -> dict[Spot, Future[None]]:
-        ready = threading.Barrier(len(spots) + 1)  # on a busy machine, threads start late
-        asking = {spot: start(partial(self._keep_asking, spot, ready)) for spot in spots}
+        places = {spot: Place(self._asker) for spot in spots}
+        asking = {spot: start(partial(self._keep_asking, spot, places[spot])) for spot in spots}
         try:
-            ready.wait()
+            await_places(self._asker, list(places.values()))
+            for place in places.values():
+                place.is_due.set()
             self._asker.halt.sleep_until(now() + _HEAD_START)
             write()
         finally:
             self._written = now()
         return asking
 
-    def _keep_asking(self, spot: Spot, ready: threading.Barrier) -> None:
-        ready.wait()
-        asker, began = self._asker, now()
+    def _keep_asking(self, spot: Spot, place: Place) -> None:
+        asker, began = self._asker, math.inf
         allowed = _SHARE_OF_DEADLINE * asker.surfaces[spot.surface].deadlines[self._deadline]
         gap = max(asker.ingest_lag / _ASKS_PER_LAG, 0.005)
         for asked in count():
-            probe = asker.ask(spot, *asker.freshest(spot, self._topics), urgency=Urgency.DEADLINE)
+            topic, query = asker.freshest(spot, self._topics)
+            probe = asker.ask(
+                spot, topic, query, urgency=Urgency.DEADLINE, before_sending=place.hold
+            )
+            began = min(began, probe.sent)
             is_clean = probe.outcome == "ok" and probe.seen.isdisjoint(self._old)
             ends = self._written + allowed - (probe.done - probe.sent)
             if (is_clean and probe.sent > self._written) or now() > ends:

@@ -25,7 +25,7 @@ _HOPELESS = (Why.NO_REPLY, Why.NO_CONTROL, Why.NOT_WRITTEN)
 
 
 def final_checks(asker: Asker, controls: Controls) -> None:
-    _watch_survivors(asker, controls)
+    watch_survivors(asker, controls)
     for _ in range(_ROUNDS):
         resume_watches(asker, controls)
         short = [sample for sample in samples(asker.history) if sample.replies_short]
@@ -139,7 +139,7 @@ def _still_open(asker: Asker) -> Iterator[tuple[Judged, Claim]]:
             yield judged, claim.model_copy(update={k: v for k, v in update.items() if k in fields})
 
 
-def _watch_survivors(asker: Asker, controls: Controls) -> None:
+def watch_survivors(asker: Asker, controls: Controls) -> None:
     """A delete may hide at once and purge later, and only the purge hit its neighbours."""
     history = asker.history
     survivors = [
@@ -147,7 +147,7 @@ def _watch_survivors(asker: Asker, controls: Controls) -> None:
         for judged in _latest(judged_claims(history))
         if isinstance(claim := judged.claim, Shows) and not claim.deadline_name
         if judged.judgement.verdict == "pass" and claim.surface in asker.cheapest
-        if _is_untouched(history, claim)
+        if claim.follows is None and _is_untouched(history, claim)
     ]
     for _, claim in survivors:
         asker.halt.sleep_until(

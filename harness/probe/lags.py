@@ -12,6 +12,7 @@ _SCOUTS = 2
 _SHORTEST_GAP = 0.03
 _FINE_GROWTH = 1.12
 _COARSE_GROWTH = 1.4
+_LEAST_QUEUEING = 1.0
 
 
 @dataclass
@@ -21,7 +22,15 @@ class Lag:
     measured: list[float] = field(default_factory=list)
     is_known: threading.Event = field(default_factory=threading.Event)
     scouts: threading.Semaphore = field(default_factory=lambda: threading.Semaphore(_SCOUTS))
+    next_look: float = 0  # the latest that a scout has planned, in seconds after its change
     last_effect: float = 0  # until changes stop taking effect, a backlog may be of our making
+
+    @classmethod
+    def expected(cls, seconds: float) -> "Lag":
+        """One that nobody needs to scout for."""
+        lag = cls(scouts=threading.Semaphore(0))
+        lag.note(seconds)
+        return lag
 
     @property
     def estimate(self) -> float:
@@ -36,22 +45,35 @@ class Lag:
 class Polls:
     """The schedule of one watch."""
 
-    def __init__(self, lag: Lag, halt: Halt, since: float, deadline: float, coarse: bool) -> None:
+    def __init__(
+        self, lag: Lag, halt: Halt, since: float, deadline: float, coarse: bool, queues: bool
+    ) -> None:
+        """One that `queues` and is slower than the others waits for its turn as a scout."""
         self._lag, self._halt = lag, halt
         self._since, self._deadline = since, deadline
         self._joined = now() - since
         self._is_scout = lag.scouts.acquire(blocking=False)
         self._growth = _COARSE_GROWTH if coarse else _FINE_GROWTH
+        self._queues = queues
         self._is_first = True
         self._has_effect = False
 
     def wait(self, latest: float) -> None:
+        elapsed = now() - self._since
         if not (self._is_scout or self._lag.is_known.is_set()):
-            elapsed = now() - self._since
             alone = self._moment(max(2 * elapsed, self._deadline / 3))  # the scouts' may never turn
             if not self._halt.wait(self._lag.is_known, min(alone, latest)):
                 return
-        self._halt.sleep_until(min(self._moment(self._next()), latest))
+        if self._queues and not (self._is_scout or self._is_first):
+            self._await_scouts(min(self._moment(max(3 * elapsed, _LEAST_QUEUEING)), latest))
+        else:
+            self._halt.sleep_until(min(self._moment(self._next()), latest))
+
+    def _await_scouts(self, until: float) -> None:
+        """Documents wait in a queue, so those that were put earlier tell when to look."""
+        self._is_scout = self._lag.scouts.acquire(timeout=max(0, until - now()))
+        self._joined = now() - self._since
+        self._halt.check()
 
     def took_effect(self, at: float) -> None:
         if self._has_effect:
@@ -76,7 +98,12 @@ class Polls:
         if self._lag.is_known.is_set():  # slower than the others, and perhaps never
             self._growth = min(1 + (self._growth - 1) * 1.3, _COARSE_GROWTH)
         growth = 2 if elapsed < 4 * _SHORTEST_GAP else self._growth
-        return max(elapsed * growth, elapsed + _SHORTEST_GAP)
+        planned = max(elapsed * growth, elapsed + _SHORTEST_GAP)
+        if self._is_scout:  # they take turns
+            if elapsed < self._lag.next_look < planned * growth:
+                planned = max(planned, self._lag.next_look * growth)
+            self._lag.next_look = planned
+        return planned
 
     def _moment(self, planned: float) -> float:
         """Keep a probe for just before the deadline, and one for just after."""

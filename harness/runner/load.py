@@ -3,6 +3,7 @@
 import math
 from contextlib import suppress
 
+from ragcanary.driver.threads import start
 from ragcanary.probe.controls import Controls
 from ragcanary.runner.scenario import Scenario
 from ragcanary.scenario.context import RunContext
@@ -43,7 +44,8 @@ def by_worth(scenario: Scenario) -> tuple[Phase, bool, bool, bool]:
 def _seconds_per_document(run: RunContext, controls: Controls) -> float:
     """Documents that were put together and showed far apart have waited for one another."""
     controls.stock(run.owners()[0], _FIRST_TOPICS)
-    controls.await_arrival()
+    start(controls.await_arrival).add_done_callback(lambda _: controls.are_searchable.set())
+    run.halt.wait(controls.are_searchable)  # a slow model needn't hold up the start
     lags = max((run.lags["ingest", name].measured for name in run.cheapest), key=len)
     if not lags or run.plan.deadlines.sync_every or max(lags) - min(lags) < max(1, max(lags) / 7):
         return 0

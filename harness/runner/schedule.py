@@ -66,7 +66,9 @@ class Schedule:
             playing.append(
                 start(
                     partial(
-                        perform, scenario, participants.pop() if participants else run.phases.join()
+                        perform,
+                        scenario,
+                        participants.pop(0) if participants else run.phases.join(),
                     )
                 )
             )

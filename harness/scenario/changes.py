@@ -11,7 +11,7 @@ from ragcanary.history.claims import Accepted
 from ragcanary.history.events import SurfaceFacts
 from ragcanary.probe.asker import Spot
 from ragcanary.scenario.canary import Canary, Clock
-from ragcanary.scenario.during import ask_again_at_once
+from ragcanary.scenario.during import asking_again_at_once
 from ragcanary.scenario.errors import CannotTell, NotApplicable
 from ragcanary.scenario.phases import Phase
 from ragcanary.scenario.places import Places
@@ -93,8 +93,8 @@ def edit_if_possible(scene: Scene, names: Names) -> None:
 
 def change(scene: Scene, names: Names, phase: Phase, write: Callable[[Canary], object]) -> None:
     for canary in scene.prepare_change(names, phase):
-        write(canary)
-        ask_again_at_once(scene, canary)
+        with asking_again_at_once(scene, [canary]):
+            write(canary)
 
 
 def shorten(scene: Scene, names: Names) -> None:
@@ -236,8 +236,8 @@ def _prepare_delete(scene: Scene, names: Names) -> list[Canary]:
 def _delete(scene: Scene, canary: Canary) -> None:
     """A stack may refuse an awkward document, but what it has accepted it must delete."""
     try:
-        scene.writes.delete(canary)
-        ask_again_at_once(scene, canary)
+        with asking_again_at_once(scene, [canary]):
+            scene.writes.delete(canary)
     except WriteFailed as failure:
         if not (canary.may_be_refused and failure.is_lasting):
             raise

@@ -11,7 +11,7 @@ from ragcanary.driver.ledger import Copy, Kind
 from ragcanary.driver.writing import Writing
 from ragcanary.scenario.canary import Canary
 from ragcanary.scenario.changes import Names, change
-from ragcanary.scenario.during import ask_again_at_once
+from ragcanary.scenario.during import asking_again_at_once
 from ragcanary.scenario.errors import CannotTell
 from ragcanary.scenario.phases import Phase
 from ragcanary.scenario.scene import Scene
@@ -183,11 +183,10 @@ def _change_all(
     inside = [it for it in scene.cast.everyone() if it.homes.get(kind) is home and it.writes]
     scene.prepare_change([*dict.fromkeys(map(scene.cast.name_of, [*inside, *also]))], phase)
     writing = replace(Writing.about(call, home), member=member)
-    _apply(scene, writing, inside, left_to(inside[0]) if left_to and inside else None)
-    for canary in also:
-        canary.clock = inside[0].clock
-    for canary in (*inside, *also):
-        ask_again_at_once(scene, canary)
+    with asking_again_at_once(scene, [*inside, *also]):
+        _apply(scene, writing, inside, left_to(inside[0]) if left_to and inside else None)
+        for canary in also:
+            canary.clock = inside[0].clock
 
 
 def _apply(

@@ -20,7 +20,7 @@ class RunContext(Asker):
         super().__init__(plan, driver)
         self.ends_by = ends_by
         self.author = Author(words, plan.language, plan.chunk_chars)
-        self.phases = WritePhases(driver.halt)
+        self.phases = WritePhases(driver.halt, lambda: self.ingest_lag)
         # Each racing call leaves room for the call that is to overlap it.
         room = min(plan.limits.concurrent_requests, plan.limits.concurrent_writes or math.inf)
         self.racing = threading.Semaphore(max(1, int(room / 2)))

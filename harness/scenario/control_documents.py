@@ -1,9 +1,10 @@
 """Writes the control documents, and waits for them to show."""
 
 import threading
+from functools import partial
 
 from ragcanary.adapters.port import User
-from ragcanary.driver.threads import together
+from ragcanary.driver.threads import start, together
 from ragcanary.probe.asker import Planted, Spot
 from ragcanary.probe.controls import Controls
 from ragcanary.probe.watches import Watch, watches_for
@@ -44,10 +45,15 @@ def _watch(run: RunContext, controls: Controls, canaries: list[Canary]) -> None:
         as_setup(shows(run, canary.id, [canary], Spot(name, canary.owner.name)))
         for canary in canaries
         for name, facts in run.surfaces.items()
-        if name in run.cheapest or (facts.is_queried and canary is canaries[-1])
+        if name in run.cheapest
+        or (facts.is_queried and canary is canaries[-1] and run.behind.get(name, 1) > 0)
     ]
     watches = watches_for(run, controls, claims)
-    together(Watch.decide, watches)
+    searches = [watch for watch in watches if watch.claim.surface in run.cheapest]
+    asking = start(partial(together, Watch.decide, [it for it in watches if it not in searches]))
+    together(Watch.decide, searches)
+    controls.are_searchable.set()
+    asking.result()
     for watch in watches:
         surface, shown = watch.claim.surface, watch.judgement.took_effect
         run.note_if_blind(surface)

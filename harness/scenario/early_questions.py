@@ -1,6 +1,7 @@
 """Questions asked before their document exists, whose "nothing found" a cache may keep."""
 
 from ragcanary.check.controls import misses_needed
+from ragcanary.driver.threads import together
 from ragcanary.history.claims import Shows
 from ragcanary.probe.asker import Spot
 from ragcanary.scenario.arrival import shows
@@ -19,9 +20,12 @@ def ask_too_early(scene: Scene, names: Names, places: Places) -> None:
     scene.enter_phase(Phase.PUT)
     for canary in scene.cast.named(names):
         scene.cast.keep(canary)  # a stand-in would have other topics
-        for spot in places.spots(scene.run, canary):
-            for query, topic in _questions(scene.run, canary, spot).items():
-                scene.run.ask_until_answered(spot, topic, query)
+        questions = [
+            (spot, topic, query)
+            for spot in places.spots(scene.run, canary)
+            for query, topic in _questions(scene.run, canary, spot).items()
+        ]
+        together(lambda question: scene.run.ask_until_answered(*question), questions)
 
 
 def expect_answered(scene: Scene, names: Names, places: Places) -> None:

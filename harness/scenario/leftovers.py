@@ -5,12 +5,14 @@ And a store that samples what is served may miss any one canary, but hardly all 
 """
 
 from collections.abc import Iterator
+from functools import partial
 
 from ragcanary.driver.clock import now
+from ragcanary.driver.threads import all_at_once
 from ragcanary.history.claims import Gone
 from ragcanary.history.events import Change
 from ragcanary.probe.asker import Spot
-from ragcanary.probe.final_checks import once_gone
+from ragcanary.probe.final_checks import once_gone, watch_survivors
 from ragcanary.scenario.canary import Canary
 from ragcanary.scenario.cast import shared_with
 from ragcanary.scenario.context import RunContext
@@ -45,7 +47,7 @@ def expect_nothing_back(scene: Scene) -> None:
     ]
     if not claims:
         raise CannotTell("Nothing was seen to go in this run, so nothing could come back.")
-    scene.watch(claims)
+    all_at_once(partial(scene.watch, claims), partial(watch_survivors, run, scene.controls))
 
 
 def _should_last(claim: Gone) -> bool:

@@ -2,15 +2,17 @@
 
 Many stacks flush or refresh on any upload, so one scenario's put would hide another's leak. A
 scenario therefore takes a turn before it writes. A phase holds one kind of write, and the next
-begins once the surfaces have turned for all who wrote in it. Holds run on meanwhile.
+begins once the surfaces have turned for all who wrote in it. Holds run on meanwhile. Reads flush
+nothing, so those who are next may ask a slow model while the last replies of a phase come in.
 """
 
+import math
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, IntEnum, auto
 
-from ragcanary.driver.clock import Halt
+from ragcanary.driver.clock import Halt, now
 
 
 class Phase(IntEnum):
@@ -18,18 +20,18 @@ class Phase(IntEnum):
 
     PUT = auto()
     DELETE = auto()
+    READ = auto()  # it begins as soon as the writes before it have landed
     EDIT = auto()
     TRASH = auto()
     SHARE = auto()
-    READ = auto()
+    SOLE_WRITER = auto()  # one scenario, while the others only read
     MIXED = auto()  # races, and writes that need no quiet
     ALONE = auto()  # one scenario, while no other does anything
-    SOLE_WRITER = auto()  # one scenario, once the others only watch
     LAST = auto()  # all that wait for it, and they only put
 
     @property
     def is_exclusive(self) -> bool:
-        return self > Phase.MIXED
+        return self in (Phase.SOLE_WRITER, Phase.ALONE, Phase.LAST)
 
 
 class _State(Enum):
@@ -40,19 +42,30 @@ class _State(Enum):
     WATCHING = auto()  # won't
 
 
+# A phase opens once no scenario holds a turn or is arriving. These wait for more.
+_AWAITED: dict[Phase | None, list[_State]] = {
+    Phase.ALONE: [_State.ARRIVING, _State.RESTING, _State.WATCHING],
+    Phase.LAST: [_State.ARRIVING, _State.RESTING],
+}
+
+
 @dataclass(eq=False)
 class Participant:
     state: _State = _State.ARRIVING
     wants: Phase = Phase.MIXED
     needs_quiet: bool = False
     rank: int = 0  # higher ranks write later in their phase, so that nothing follows them
-    has_written: bool = False
+    written_at: float = math.inf
     awaits_others: bool = False
+
+    @property
+    def has_written(self) -> bool:
+        return self.written_at < math.inf
 
 
 class WritePhases:
-    def __init__(self, halt: Halt) -> None:
-        self._halt = halt
+    def __init__(self, halt: Halt, lag: Callable[[], float] = lambda: 0) -> None:
+        self._halt, self._lag = halt, lag
         self._lock = threading.Lock()
         self._sleepers: dict[threading.Condition, Callable[[], bool]] = {}
         self._participants: list[Participant] = []
@@ -73,16 +86,24 @@ class WritePhases:
             self._advance()
 
     def enter(
-        self, participant: Participant, wants: Phase, *, needs_quiet: bool, rank: int = 0
+        self,
+        participant: Participant,
+        wants: Phase,
+        *,
+        needs_quiet: bool,
+        rank: int = 0,
+        meanwhile: Callable[[], None] = lambda: None,
     ) -> None:
+        """`meanwhile` may only read. It is called once the writes before this one have landed."""
         with self._lock:
-            if participant.state is _State.HOLDING and self._may_stay(
-                participant, wants, needs_quiet
-            ):
-                return
-            participant.state, participant.has_written = _State.WAITING, False
-            participant.wants, participant.needs_quiet, participant.rank = wants, needs_quiet, rank
-            self._advance()
+            if not self._may_stay(participant, wants, needs_quiet):
+                participant.state, participant.written_at = _State.WAITING, math.inf
+                participant.wants, participant.needs_quiet = wants, needs_quiet
+                participant.rank = rank
+                self._advance()
+                self._await_calm(participant)
+        meanwhile()
+        with self._lock:
             self._wait(
                 lambda: participant.state is _State.HOLDING and self._is_next_to_write(participant)
             )
@@ -90,8 +111,15 @@ class WritePhases:
     def written(self, participant: Participant) -> None:
         with self._lock:
             if not participant.has_written:
-                participant.has_written = True
+                participant.written_at = now()
                 self._wake()
+
+    def let_others_follow(self, participant: Participant) -> None:
+        """A sole writer's last put only has to be the first to be ingested."""
+        with self._lock:
+            if self._in(_State.HOLDING) == [participant] and self._next() is Phase.MIXED:
+                self._phase = participant.wants = Phase.MIXED
+                self._advance()
 
     def release(self, participant: Participant, *, will_write: bool) -> None:
         with self._lock:
@@ -100,21 +128,48 @@ class WritePhases:
                 self._advance()
 
     def wait_until_alone(self, participant: Participant) -> None:
-        """Or until the only others are waiting too."""
+        """Or until the only others are waiting too, or are among the last."""
         with self._lock:
             participant.awaits_others = True
             self._wake()
             self._wait(
                 lambda: all(
-                    it.awaits_others or it.state is _State.WAITING for it in self._participants
+                    it.awaits_others or it.state is _State.WAITING or it.wants is Phase.LAST
+                    for it in self._participants
                 )
             )
 
     def _may_stay(self, participant: Participant, wants: Phase, needs_quiet: bool) -> bool:
+        if participant.state is not _State.HOLDING:
+            return False
         if self._phase.is_exclusive or (self._phase is Phase.MIXED and not needs_quiet):
             return True
         is_setup = wants is Phase.PUT and not needs_quiet
         return wants is self._phase and (is_setup or not participant.has_written)
+
+    def _await_calm(self, participant: Participant) -> None:
+        def is_admitted() -> bool:
+            return participant.state is _State.HOLDING
+
+        self._wait(lambda: is_admitted() or self._is_up_next(participant))
+        written = max((it.written_at for it in self._in(_State.HOLDING)), default=0)
+        self._wait(is_admitted, until=written + self._lag())
+        if self._next() is Phase.READ and self._is_up_next(participant):
+            participant.state, participant.written_at = _State.HOLDING, now()
+
+    def _is_up_next(self, participant: Participant) -> bool:
+        if participant.wants.is_exclusive or not all(
+            it.has_written for it in self._participants if it.state is _State.HOLDING
+        ):
+            return False
+        return self._next() in (participant.wants, Phase.MIXED)
+
+    def _next(self) -> Phase | None:
+        wishes = (
+            it.wants if it.needs_quiet or it.wants.is_exclusive else Phase.MIXED
+            for it in self._in(_State.WAITING)
+        )
+        return min(wishes, default=None)
 
     def _is_next_to_write(self, participant: Participant) -> bool:
         holding = self._in(_State.HOLDING)
@@ -126,36 +181,28 @@ class WritePhases:
         self._wake()
 
     def _admit(self) -> list[Participant]:
-        waiting = self._in(_State.WAITING)
-        sharing = [participant for participant in waiting if not participant.wants.is_exclusive]
-        quiet = [participant.wants for participant in sharing if participant.needs_quiet]
+        phase, waiting = self._next(), self._in(_State.WAITING)
         if self._in(_State.HOLDING):
-            return sharing if self._phase is Phase.MIXED and not quiet else []
-        if self._in(_State.ARRIVING):
+            is_open = self._phase is phase is Phase.MIXED
+        else:
+            is_open = not any(map(self._in, _AWAITED.get(phase, [_State.ARRIVING])))
+        if phase is None or not is_open:
             return []
-        if sharing:
-            self._phase = min(quiet, default=Phase.MIXED)
-            return [
-                participant
-                for participant in sharing
-                if self._phase in (participant.wants, Phase.MIXED)
-            ]
-        if not waiting or self._in(_State.RESTING):
-            return []
-        first = min(waiting, key=lambda participant: (participant.wants, participant.rank))
-        if first.wants is Phase.ALONE and self._in(_State.WATCHING):
-            return []
-        self._phase = first.wants
-        return waiting if first.wants is Phase.LAST else [first]
+        self._phase = phase
+        if phase is Phase.MIXED:
+            return [it for it in waiting if not it.wants.is_exclusive]
+        admitted = [it for it in waiting if it.wants is phase]
+        is_for_one = phase in (Phase.SOLE_WRITER, Phase.ALONE)
+        return [min(admitted, key=lambda it: it.rank)] if is_for_one else admitted
 
     def _in(self, state: _State) -> list[Participant]:
         return [participant for participant in self._participants if participant.state is state]
 
-    def _wait(self, is_ready: Callable[[], bool]) -> None:
+    def _wait(self, is_ready: Callable[[], bool], until: float = math.inf) -> None:
         sleeper = threading.Condition(self._lock)
         self._sleepers[sleeper] = is_ready
         try:
-            while not sleeper.wait_for(is_ready, 0.5):
+            while now() < until and not sleeper.wait_for(is_ready, min(0.5, until - now())):
                 self._halt.check()
         finally:
             del self._sleepers[sleeper]

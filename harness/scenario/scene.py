@@ -1,7 +1,7 @@
 """One attempt at a scenario: its canaries, its turn to write, and the claims that it makes."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, wait
 from contextlib import suppress
 from functools import partial
@@ -23,6 +23,8 @@ from ragcanary.scenario.phases import Participant, Phase
 from ragcanary.scenario.places import SEARCH, Places
 from ragcanary.scenario.tags import exclusive_phase, rank_of
 from ragcanary.scenario.writes import Writes
+
+_HEAD_START = 0.15  # of an ingestion, for a put that must be ingested before any other
 
 
 class Scene:
@@ -54,6 +56,8 @@ class Scene:
         self.has_entered = False
         self._has_changed = False
         self._has_been_alone = False
+        self._is_putting = False
+        self._needs_quiet = True
 
     @property
     def is_quiet(self) -> bool:
@@ -64,25 +68,35 @@ class Scene:
     def has_failed(self) -> bool:
         return any(watch.judgement.verdict == "fail" for watch in self.watches)
 
-    def enter_phase(self, phase: Phase, *, is_setup: bool = False) -> None:
+    def enter_phase(
+        self, phase: Phase, *, is_setup: bool = False, meanwhile: Callable[[], None] = lambda: None
+    ) -> None:
         """Its first change gets a quiet phase, as does each change of a cache scenario."""
         run, rank = self.run, 0 if is_setup else self._rank
         needs_quiet = not is_setup and (rank > 0 or not self._has_changed)
         self._has_changed |= not is_setup
-        is_put = phase is Phase.PUT
+        self._is_putting = is_put = phase is Phase.PUT
         if "race" in self.tags and not is_setup and not phase.is_exclusive:
             phase, needs_quiet = Phase.MIXED, False
         phase = exclusive_phase(self.tags) or phase
-        run.phases.enter(self.participant, phase, needs_quiet=needs_quiet, rank=rank)
-        if not (is_setup or (is_put and not rank)):  # no trial write may flush a cache for it
-            run.driver.guard.wait()
+        self._needs_quiet = needs_quiet or phase.is_exclusive
+
+        def after_trials() -> None:
+            if not (is_setup or (is_put and not rank)):  # no trial write may flush a cache for it
+                run.driver.guard.wait()
+            meanwhile()
+
+        run.phases.enter(
+            self.participant, phase, needs_quiet=needs_quiet, rank=rank, meanwhile=after_trials
+        )
         if phase is Phase.ALONE and not self._has_been_alone:
             self._has_been_alone = True
             run.before_disturbance()
         # Only where another put does no harm: before its own first, or among the races.
         if not self.has_entered or phase is Phase.MIXED:
             owners = run.owners()[: 2 if "tenants" in self.needs else 1]
-            for owner, topics in zip(owners, (10 + run.phases.participants // 2, 8), strict=False):
+            wanted = 12 if phase.is_exclusive else 10 + 2 * run.phases.participants // 3
+            for owner, topics in zip(owners, (wanted, 8), strict=False):
                 self.controls.stock(owner, topics)
         if phase is Phase.SOLE_WRITER:  # so that its own put is the last to be ingested
             self.controls.await_arrival()
@@ -92,31 +106,42 @@ class Scene:
         """Unless it is a race, a change waits for the one before it to show."""
         if "race" not in self.tags:
             self.await_arrival(names)
-        self.enter_phase(phase)
-        self.ask_before_change(names)
+        questions = self._questions(names)
+        self.enter_phase(phase, meanwhile=lambda: together(BeforeChange.ask_models, questions))
+        self._ask(questions)
         return self.cast.named(names)
 
     def ask_before_change(self, names: Sequence[str]) -> None:
+        self._ask(self._questions(names))
+
+    def _ask(self, questions: dict[BeforeChange, list[Canary]]) -> None:
+        def ask(question: BeforeChange) -> None:
+            question.ask()
+            for member in questions[question]:
+                member.asked = now()
+
+        together(ask, questions)
+
+    def _questions(self, names: Sequence[str]) -> dict[BeforeChange, list[Canary]]:
         live = [canary for canary in self.cast.everyone() if canary.is_live]
         rivals = frozenset().union(*(canary.text.secrets for canary in live))
 
-        def ask(group: list[Canary]) -> None:
+        def about(group: list[Canary]) -> BeforeChange:
             first = group[0]
-            BeforeChange(
+            return BeforeChange(
                 self.run,
                 self.run.planted(first),
+                first.spots,
                 frozenset().union(*(member.text.secrets for member in group)),
                 rivals,
                 first.audience,
                 first.found or 0,
                 lambda: first.has_expired,
                 self.times_asked,
-            ).ask(first.spots)
-            for member in group:
-                member.asked = now()
+            )
 
         groups = filter(None, (self.cast[name] for name in names))
-        together(ask, [g for g in groups if all(c.is_live and c.found and c.spots for c in g)])
+        return {about(g): g for g in groups if all(c.is_live and c.found and c.spots for c in g)}
 
     def await_arrival(self, names: Sequence[str]) -> None:
         groups = {name: [c for c in self.cast[name] if c.is_arriving] for name in names}
@@ -161,6 +186,8 @@ class Scene:
     def watch(self, claims: Sequence[Claim], *, ends_phase: bool = False) -> list[Watch]:
         """State the claims, and probe for all of them at once until each is decided."""
         self.run.phases.written(self.participant)
+        if self.participant.wants is Phase.SOLE_WRITER and self._is_putting and not self.will_write:
+            start(self._let_others_follow)
         watches = watches_for(self.run, self.controls, claims)
         for watch in watches:
             watch.in_flight = self.in_flight.get(watch.spot, [])
@@ -174,11 +201,16 @@ class Scene:
         wait([asking for watch in watches for asking in watch.in_flight])
         return watches
 
+    def _let_others_follow(self) -> None:
+        self.run.halt.sleep_until(now() + _HEAD_START * self.run.ingest_lag)
+        self.run.phases.let_others_follow(self.participant)
+
     def _end_phase(self, watches: Sequence[Watch]) -> None:
         for watch in watches:
             # A purge may take minutes, which the other scenarios needn't wait for.
             soon = watch.claim.since + watch.facts.deadlines["block"]
-            self.run.halt.wait(watch.holding, math.inf if watch.facts.is_for_users else soon)
+            has_turned = watch.holding if self._needs_quiet else watch.changed
+            self.run.halt.wait(has_turned, math.inf if watch.facts.is_for_users else soon)
         self.run.phases.release(self.participant, will_write=self.will_write)
 
     def _cannot_arrive(self, claim: Claim) -> bool:

@@ -19,4 +19,4 @@ def rank_of(tags: Collection[str]) -> int:
 
 
 def starting_order(tags: Collection[str]) -> Phase:
-    return Phase.LAST if "last" in tags else exclusive_phase(tags) or Phase.MIXED
+    return Phase.LAST if "last" in tags else exclusive_phase(tags) or Phase.PUT

@@ -1,10 +1,13 @@
 """Watches something leave a surface."""
 
 import math
+from collections.abc import Sequence
 
-from ragcanary.check.judgement import Judgement, Missing, Why
+from ragcanary.check.judgement import Judgement, Missing, Why, replies
+from ragcanary.check.sightings import Sightings
 from ragcanary.driver.clock import now
 from ragcanary.history.claims import Gone
+from ragcanary.history.events import Probe
 from ragcanary.probe.asker import Spot
 from ragcanary.probe.lags import Polls
 from ragcanary.probe.watches.watch import WAITING, Watch
@@ -17,11 +20,37 @@ class GoneWatch(Watch):
     _fresh_questions = 0
     _next_fresh = 0.0
     _has_asked_afresh = False
+    _hurries = False
+    _last_poll: Probe | None = None
 
     def is_measured(self) -> bool:
         """Old text goes as the new arrives, which says nothing of how long a delete takes."""
         is_replaced = self.claim.subject in ("old text", "old title")
         return self.claim.timed and not (self.claim.deferred or is_replaced)
+
+    def needs_quiet(self, missing: Missing) -> bool:
+        """The searches show what an index holds. Of a model, each cached question must be heard."""
+        if self.facts.is_search or self.claim.surface in self.asker.cheapest:
+            return super().needs_quiet(missing)
+        if missing.why is Why.ASK_AGAIN and missing.repeat and not missing.after:
+            query, view = missing.repeat.query, self.asker.history.view(self.claim.surface)
+            heard = replies(self.claim, view, self.claim.made, missing.repeat.topic)
+            return not any(p.query == query and p.seen.isdisjoint(self.claim.tokens) for p in heard)
+        return missing.why is Why.SWEEP or missing.why in WAITING
+
+    def along_with_poll(self) -> Sequence[Missing]:
+        polled = self.judgement.missing[0]
+        if self.probes or self.facts.kind != "answer":
+            return ()
+        if self.claim.afresh:
+            return [Missing(Why.REWORD, topics=frozenset(self.claim.passages[0].topics))]
+        if not (self.in_flight and self.leaders and polled.repeat):
+            return ()
+        before = Sightings(self.claim, self.asker.history.view(self.claim.surface)).before
+        near = [
+            p for p in before if p.topic == polled.repeat.topic and p.query != polled.repeat.query
+        ]
+        return [Missing(Why.ASK_AGAIN, probe) for probe in near[-1:]]
 
     def gives_up_at(self, why: Why) -> float:
         if self.claim.excepted and self.claim.deferred:
@@ -43,7 +72,8 @@ class GoneWatch(Watch):
     def poll(self, polls: Polls) -> None:
         """When the old question is slow to change, a new one tells a cache from an index."""
         super().poll(polls)
-        if self._is_slow() and self.judge().why is Why.NOT_YET:
+        self._last_poll = self.latest
+        if self._is_slow() and self._still_shows and self.judge().why is Why.NOT_YET:
             (missing,) = self.judgement.missing
             self._fresh_questions += 1
             self._next_fresh = now() + (now() - self.claim.since) / 2
@@ -52,6 +82,9 @@ class GoneWatch(Watch):
 
     def pause_before_poll(self, polls: Polls) -> None:
         """A cache scenario looks closely, since someone else may flush the cache at any moment."""
+        self._hurries = not (self._still_shows or self._hurries)
+        if self._hurries:  # another scenario's question had shown it last. Now for our own.
+            return
         if self.in_flight and not self.leaders and self._fresh_questions < _MOST_FRESH_QUESTIONS:
             early = min(self.asker.ingest_lag / 2, self.claim.deadline / 10)
             moment = max(self._next_fresh, self.claim.since + early)
@@ -59,6 +92,12 @@ class GoneWatch(Watch):
                 self.asker.halt.sleep_until(moment)
                 return
         super().pause_before_poll(polls)
+
+    @property
+    def _still_shows(self) -> bool:
+        """As far as its last poll tells."""
+        probe = self._last_poll
+        return probe is None or bool(probe.error or probe.seen & self.claim.tokens)
 
     def _is_slow(self) -> bool:
         claim = self.claim

@@ -1,7 +1,7 @@
 """Watches something arrive on a surface, or be there still."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from ragcanary.check.judgement import Judgement, Missing, Why
 from ragcanary.driver.clock import now
@@ -24,6 +24,11 @@ class ShowsWatch(Watch):
 
     def is_measured(self) -> bool:
         return bool(self.claim.deadline_name) and not self.claim.queries
+
+    def along_with_poll(self) -> Sequence[Missing]:
+        """The other sections, once the searches have shown them."""
+        others = [it for it in self.judgement.missing[1:] if it.why in WAITING]
+        return others if self.leaders and not self.probes else ()
 
     def stops_following_at(self) -> float:
         return self.claim.due if self.claim.is_setup else super().stops_following_at()

@@ -15,7 +15,7 @@ from ragcanary.driver.clock import now
 from ragcanary.driver.pace import Urgency
 from ragcanary.driver.threads import all_at_once
 from ragcanary.history.claims import Claim
-from ragcanary.history.events import Closed, SurfaceFacts
+from ragcanary.history.events import Closed, Probe, SurfaceFacts
 from ragcanary.probe.asker import Asker, Spot
 from ragcanary.probe.controls import Controls
 from ragcanary.probe.lags import Lag, Polls
@@ -40,6 +40,7 @@ class Watch:
         self.holding = threading.Event()  # nothing is left but to see that it stays so
         self.judgement = Judgement("inconclusive", Why.NO_REPLY)
         self.probes = 0
+        self.latest: Probe | None = None
         self.control_misses = 0
         self.silent_since: float | None = None
 
@@ -86,8 +87,12 @@ class Watch:
             if leader.claim.surface not in self.asker.blind:
                 halt.wait(leader.changed, self.stops_following_at())
         lag = self.lag if self.is_measured() else Lag()
+        if not self.is_measured() and (lands := claim.acknowledged + self.asker.ingest_lag) > now():
+            lag = Lag.expected(lands - claim.since)  # it probably takes as long as a put
         coarse = self.facts.kind == "answer" or not self.is_measured()
-        with closing(Polls(lag, halt, claim.since, claim.deadline, coarse)) as polls:
+        with closing(
+            Polls(lag, halt, claim.since, claim.deadline, coarse, claim.is_setup)
+        ) as polls:
             while self.probes < _MOST_PROBES and self._step(self.judge(), polls):
                 pass
 
@@ -102,10 +107,10 @@ class Watch:
             return self.see_if_it_clears(judgement)
         if not judgement.missing or self._is_hopeless(judgement.missing[0]):
             return False
-        first = judgement.missing[0]
-        moment = self._moment(judgement.missing)
-        if first.why not in WAITING and (moment > now() or first.why not in _QUESTIONS):
+        if not any(map(self.needs_quiet, judgement.missing)):
             self.holding.set()
+        missing = self._in_order(judgement.missing)
+        first, moment = missing[0], self._moment(missing)
         last_chance = self.claim.since + 0.85 * self.claim.deadline
         if now() < last_chance < moment:  # another scenario's reply may show the text meanwhile
             self.asker.halt.sleep_until(last_chance)
@@ -118,10 +123,19 @@ class Watch:
             self.back_off(self.silent_since or self.claim.made)
         if first.why is Why.NO_CONTROL:
             return self.find_control(first.after)
-        due = takewhile(lambda it: it.why in _QUESTIONS and it.after <= now(), judgement.missing)
+        due = takewhile(lambda it: it.why in _QUESTIONS and it.after <= now(), missing)
         urgency = Urgency.ROUTINE if self.holding.is_set() else Urgency.TURN
         self.ask(*(list(due) or [first]), urgency=urgency)
         return True
+
+    def _in_order(self, missing: Sequence[Missing]) -> Sequence[Missing]:
+        """Each reply may supply more than it was asked for, so the broadest questions go first."""
+        if sweeps := [it for it in missing if it.why is Why.SWEEP and self.facts.is_search]:
+            return sweeps
+        if not self.holding.is_set():
+            return list(filter(self.needs_quiet, missing)) or missing
+        controls = [it for it in missing if it.why is Why.NO_CONTROL and self._moment([it]) < now()]
+        return controls or missing
 
     def _moment(self, missing: Sequence[Missing]) -> float:
         """Probes that only add to the count are spread over the hold."""
@@ -137,7 +151,7 @@ class Watch:
         self.pause_before_poll(polls)
         if self.judge().why in WAITING:  # another scenario's reply may have settled it
             urgency = Urgency.TURN if self.claim.is_setup else Urgency.DEADLINE
-            self.ask(self.judgement.missing[0], urgency=urgency)
+            self.ask(self.judgement.missing[0], *self.along_with_poll(), urgency=urgency)
 
     def ask(self, *missing: Missing, urgency: Urgency = Urgency.ROUTINE) -> None:
         """A model is slow, so its questions go together."""
@@ -163,7 +177,7 @@ class Watch:
             urgency=urgency,
             conversation=missing.repeat.conversation if missing.repeat else "",
         )
-        self.probes += 1
+        self.probes, self.latest = self.probes + 1, probe
         self.silent_since = None if probe.outcome == "ok" else self.silent_since or probe.sent
 
     def query(self, missing: Missing, taken: Collection[str]) -> tuple[str, str]:
@@ -215,6 +229,16 @@ class Watch:
         return (self.probes > 0 and now() >= gives_up_at) or missing.after > max(gives_up_at, now())
 
     # What differs between the kinds of claim
+
+    def needs_quiet(self, missing: Missing) -> bool:
+        """Whether another scenario's write could change that reply, and so hide a fault."""
+        is_first = missing is self.judgement.missing[0]
+        is_question = missing.why in _QUESTIONS and missing.after <= now()
+        return (is_first and missing.why in WAITING) or is_question
+
+    def along_with_poll(self) -> Sequence[Missing]:
+        """What a model would be asked next. Each question in a row costs a whole reply's time."""
+        return ()
 
     def is_measured(self) -> bool:
         """Whether its lag tells other watches when to poll."""

@@ -66,8 +66,10 @@ class Polls:
                 return
         if self._queues and not (self._is_scout or self._is_first):
             self._await_scouts(min(self._moment(max(3 * elapsed, _LEAST_QUEUEING)), latest))
-        else:
+        elif self._lag.is_known.is_set():
             self._halt.sleep_until(min(self._moment(self._next()), latest))
+        else:
+            self._halt.wait(self._lag.is_known, min(self._moment(self._next()), latest))
 
     def _await_scouts(self, until: float) -> None:
         """Documents wait in a queue, so those that were put earlier tell when to look."""
@@ -99,7 +101,7 @@ class Polls:
             self._growth = min(1 + (self._growth - 1) * 1.3, _COARSE_GROWTH)
         growth = 2 if elapsed < 4 * _SHORTEST_GAP else self._growth
         planned = max(elapsed * growth, elapsed + _SHORTEST_GAP)
-        if self._is_scout:  # they take turns
+        if not self._lag.is_known.is_set():  # the scouts take turns
             if elapsed < self._lag.next_look < planned * growth:
                 planned = max(planned, self._lag.next_look * growth)
             self._lag.next_look = planned

@@ -81,8 +81,7 @@ class _Race:
     def run(self, names: Names) -> None:
         scene, run = self._scene, self._run
         canaries = scene.prepare_change(names, Phase.MIXED)
-        if not run.ingest_lag:
-            scene.controls.await_arrival()
+        scene.learn_lag()
         flights = self._flights() if self._is_one_call else {}
         together(
             lambda it: self._play(*it), zip(canaries, _moments(len(canaries), flights), strict=True)

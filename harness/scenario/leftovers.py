@@ -27,7 +27,8 @@ _ANSWERS_SWEPT = 4
 def expect_nothing_back(scene: Scene) -> None:
     run = scene.run
     run.phases.written(scene.participant)
-    run.phases.wait_until_alone(scene.participant)
+    run.phases.settle(scene.participant)
+    run.phases.await_others()
     starts = now()
     if period := run.plan.deadlines.sync_every:
         starts = max(starts, run.history.all(Change)[-1].sent + period + run.ingest_lag)

@@ -56,7 +56,7 @@ class Participant:
     needs_quiet: bool = False
     rank: int = 0  # higher ranks write later in their phase, so that nothing follows them
     written_at: float = math.inf
-    awaits_others: bool = False
+    is_settled: bool = False  # every change that it will make has shown
 
     @property
     def has_written(self) -> bool:
@@ -127,14 +127,17 @@ class WritePhases:
                 participant.state = _State.RESTING if will_write else _State.WATCHING
                 self._advance()
 
-    def wait_until_alone(self, participant: Participant) -> None:
-        """Or until the only others are waiting too, or are among the last."""
+    def settle(self, participant: Participant) -> None:
         with self._lock:
-            participant.awaits_others = True
+            participant.is_settled = True
             self._wake()
+
+    def await_others(self) -> None:
+        """Until their changes have shown, but for those that have to wait for the caller."""
+        with self._lock:
             self._wait(
                 lambda: all(
-                    it.awaits_others or it.state is _State.WAITING or it.wants is Phase.LAST
+                    it.is_settled or it.state is _State.WAITING or it.wants is Phase.LAST
                     for it in self._participants
                 )
             )

@@ -33,7 +33,7 @@ def edit_within_a_second(scene: Scene, names: Names) -> None:
     """A stack that is quick enough gets the time to read the first version."""
     run = scene.run
     scene.enter_phase(Phase.MIXED)
-    scene.controls.await_arrival()
+    scene.learn_lag()
     for canary in scene.cast.named(names):
         for attempt in range(3):
             pause = 1.3 * run.ingest_lag if run.ingest_lag < 0.45 and attempt < 2 else 0
@@ -109,7 +109,7 @@ def serve_until_expiry(scene: Scene, names: Names, places: Places) -> None:
     """It is valid for just long enough to arrive and be asked about."""
     run = scene.run
     scene.enter_phase(Phase.MIXED)
-    scene.controls.await_arrival()
+    scene.learn_lag()
     probes = [p for name in run.surfaces for p in run.history.view(name).expecting()[-5:]]
     asking = max((probe.done - probe.sent for probe in probes), default=0)
     room = 1.3 * run.ingest_lag + 3 * asking + 1

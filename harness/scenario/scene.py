@@ -102,6 +102,11 @@ class Scene:
             self.controls.await_arrival()
         self.has_entered = True
 
+    def learn_lag(self) -> None:
+        """For a step that aims at a moment of the ingestion."""
+        if not self.run.ingest_lag:
+            self.controls.await_arrival()
+
     def prepare_change(self, names: Sequence[str], phase: Phase) -> list[Canary]:
         """Unless it is a race, a change waits for the one before it to show."""
         if "race" not in self.tags:
@@ -212,6 +217,10 @@ class Scene:
             has_turned = watch.holding if self._needs_quiet else watch.changed
             self.run.halt.wait(has_turned, math.inf if watch.facts.is_for_users else soon)
         self.run.phases.release(self.participant, will_write=self.will_write)
+        if not self.will_write:
+            for watch in watches:
+                self.run.halt.wait(watch.holding)
+            self.run.phases.settle(self.participant)
 
     def _cannot_arrive(self, claim: Claim) -> bool:
         group = self.cast[claim.canary] if claim.type == "shows" else []

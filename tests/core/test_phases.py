@@ -17,9 +17,10 @@ class Scenes:
         for name, wish in wishes.items():
             self.ask(name, *wish)
 
-    def ask(self, name, phase, needs_quiet=True, rank=0):
+    def ask(self, name, phase, needs_quiet=True, rank=0, **more):
         def enter():
-            self.phases.enter(self.participants[name], phase, needs_quiet=needs_quiet, rank=rank)
+            participant = self.participants[name]
+            self.phases.enter(participant, phase, needs_quiet=needs_quiet, rank=rank, **more)
             self.writing.add(name)
 
         self.writing.discard(name)
@@ -63,17 +64,40 @@ def test_a_higher_rank_writes_after_the_others_have():
     scenes.expect("plain", "cache")
 
 
-def test_a_sole_writer_waits_for_writes_and_one_alone_for_holds_too():
+def test_a_sole_writer_waits_for_quiet_phases_and_one_alone_for_holds_too():
     scenes = Scenes(a=[Phase.EDIT], sole=[Phase.SOLE_WRITER], alone=[Phase.ALONE])
     scenes.expect("a")
-    scenes.release("a", will_write=True)
-    scenes.expect()
-    scenes.phases.release(scenes.participants["a"], will_write=False)
-    scenes.expect()
-    scenes.phases.leave(scenes.participants["a"])
-    scenes.expect("alone")
-    scenes.release("alone")
+    scenes.release("a")
     scenes.expect("sole")
+    scenes.phases.leave(scenes.participants["sole"])
+    scenes.expect("sole")
+    scenes.phases.leave(scenes.participants["a"])
+    scenes.expect("sole", "alone")
+
+
+def test_races_may_follow_only_the_last_sole_writer():
+    sole = [Phase.SOLE_WRITER]
+    scenes = Scenes(first=sole, second=sole, race=[Phase.MIXED, False])
+    scenes.expect("first")
+    scenes.phases.let_others_follow(scenes.participants["first"])
+    scenes.expect("first")
+    scenes.release("first")
+    scenes.expect("second")
+    scenes.phases.let_others_follow(scenes.participants["second"])
+    scenes.expect("second", "race")
+
+
+def test_the_next_in_line_may_ask_once_all_have_written_but_not_write():
+    scenes, asked = Scenes(a=[Phase.DELETE]), threading.Event()
+    scenes.expect("a")
+    scenes.participants["b"] = scenes.phases.join()
+    scenes.ask("b", Phase.EDIT, meanwhile=asked.set)
+    assert not asked.wait(0.1)
+    scenes.phases.written(scenes.participants["a"])
+    assert asked.wait(5)
+    scenes.expect("a")
+    scenes.release("a")
+    scenes.expect("b")
 
 
 def test_a_halt_ends_the_wait():

@@ -49,13 +49,16 @@ def served(fault: str | None, deadlines: str = DEADLINES) -> Iterator[Path]:
 
 
 def verdicts(fault: str | None, mode: str, *options: str) -> dict[str, str]:
-    out = KEPT / (fault or SOUND) / mode
-    shutil.rmtree(out, ignore_errors=True)
     with served(fault) as target:
-        command = [sys.executable, "-m", "ragcanary", "run", str(target), f"--out={out}", *options]
-        done = subprocess.run(command, capture_output=True, encoding="utf-8")
+        return run_on(target, KEPT / (fault or SOUND) / mode, *options)
+
+
+def run_on(target: Path, out: Path, *options: str) -> dict[str, str]:
+    shutil.rmtree(out, ignore_errors=True)
+    command = [sys.executable, "-m", "ragcanary", "run", str(target), f"--out={out}", *options]
+    done = subprocess.run(command, capture_output=True, encoding="utf-8")
     if not (out / "report.json").exists():
-        raise SystemExit(f"The {mode} run against {fault} wrote no report.\n{done.stderr}")
+        raise SystemExit(f"The run in {out} wrote no report.\n{done.stderr}")
     report = json.loads((out / "report.json").read_bytes())
     return {scenario["id"]: scenario["verdict"] for scenario in report["scenarios"]}
 

@@ -216,7 +216,9 @@ class Scene:
             soon = watch.claim.since + watch.facts.deadlines["block"]
             has_turned = watch.holding if self._needs_quiet else watch.changed
             self.run.halt.wait(has_turned, math.inf if watch.facts.is_for_users else soon)
-        self.run.phases.release(self.participant, will_write=self.will_write)
+        self.run.phases.release(
+            self.participant, will_write=self.will_write and not self.has_failed
+        )
         if not self.will_write:
             for watch in watches:
                 self.run.halt.wait(watch.holding)

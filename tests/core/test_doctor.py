@@ -13,16 +13,16 @@ from tests.stacks.hostile import FOREIGN_TEXT
 from tests.stacks.serving import serving
 
 
-def doctor(tmp_path, name, *options, change=lambda stack: None, **keys):
+def doctor(tmp_path, name, *options, change=lambda stack: None, keeps=False, **keys):
     with serving(name, tmp_path / "target.yaml", lag=0.05, **keys) as stack:
         change(stack)
         with started("doctor", stack.target_file, *options, cwd=tmp_path) as process:
             outcome = finish(process)
         outcome.paths = {request.url for request in stack.requests}
         assert not any(token in outcome.text for token in stack.tokens.values())
-    assert not (tmp_path / "ragcanary-results").exists()  # nothing is left to clean
+    assert (tmp_path / "ragcanary-results").exists() == keeps  # its ledger, for `clean`
     outcome.text = " ".join(outcome.text.split())
-    assert "doctor" not in outcome.text
+    assert "doctor" not in outcome.text.replace(tmp_path.name, "")
     return outcome
 
 
@@ -49,7 +49,9 @@ def test_it_names_the_key_to_fix(tmp_path):
 
 @pytest.mark.slow
 def test_it_reports_a_leak_that_it_sees(tmp_path):
-    assert "is still there" in doctor(tmp_path, "keeps-everything").expect(BROKEN).text
+    text = doctor(tmp_path, "keeps-everything", keeps=True).expect(BROKEN).text
+    assert "is still there" in text
+    assert "ragcanary clean" in text
 
 
 def test_an_exchange_shows_its_shape_but_no_credential_or_foreign_text():

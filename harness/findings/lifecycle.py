@@ -11,7 +11,7 @@ from ragcanary.durations import format_duration
 from ragcanary.history.claims import Gone, Raced
 from ragcanary.history.events import Probe, SurfaceFacts
 from ragcanary.history.index import History
-from ragcanary.result import Cell, ScenarioResult, StageResult, StageStatus
+from ragcanary.result import Cell, CopyResult, Fate, ScenarioResult, StageResult, StageStatus
 
 # By a store's `stage` or a surface's kind, in the order of a document's life.
 _STAGES = {
@@ -26,6 +26,17 @@ _STAGES = {
     "logs": "logs, samples and exports",
     "backups": "backups",
 }
+# A folder, a database or an API holds many stages. These words in a place's name tell which.
+_PLACES = {
+    "backups": r"backups?|bak|dump",
+    "logs": r"logs?|traces?",
+    "queue": r"queues?|outbox|celery|huey",
+    "cache": r"caches?",
+    "keyword": r"terms|fts|bm25|tantivy",
+    "source": r"uploads?|uploaded|originals?|attachments?|downloads?|large objects|pdf|docx",
+    "chunks": r"chunks?|docstore|passages?",
+}
+_FATES: dict[Fate, Cell] = {"kept": "fail", "pending": "pending", "gone": "pass"}
 # The worst first
 _STATUS: dict[Cell, StageStatus] = {
     "fail": "leaking",
@@ -68,7 +79,9 @@ def worst(cells: Iterable[Cell]) -> Cell:
     return min(cells, key=list(_STATUS).index)
 
 
-def stages(history: History, claims: Sequence[Judged]) -> list[StageResult]:
+def stages(
+    history: History, claims: Sequence[Judged], copies: Sequence[CopyResult]
+) -> list[StageResult]:
     """A cache in front of a search is only inferred, so it is drawn where a store reads it."""
     cells: dict[str, list[Cell]] = defaultdict(list)  # by surface
     for judged in claims:
@@ -87,6 +100,7 @@ def stages(history: History, claims: Sequence[Judged]) -> list[StageResult]:
             for surface, found in sorted(cells.items())
             if _stage(surface, history.start.surfaces[surface]) == name
         }
+        by_surface = by_surface or _by_places(history, copies, name)
         notes = [
             _watched(history, it) for it, cell in by_surface.items() if cell == "nothing_found"
         ]
@@ -116,6 +130,22 @@ def not_covered(
 def _stage(name: str, facts: SurfaceFacts) -> str | None:
     is_of_terms = facts.stage == "index" and re.search("bm25|keyword|term|fts|sparse", name.lower())
     return _STAGES.get("keyword" if is_of_terms else facts.stage or facts.kind)
+
+
+def _by_places(history: History, copies: Sequence[CopyResult], stage: str) -> dict[str, Cell]:
+    """For a stage that no store was named for: what became of the copies that were seen in it."""
+    cells: dict[str, list[Cell]] = defaultdict(list)
+    for copy in copies:
+        if copy.appeared and not history.view(copy.store).facts.is_for_users:
+            words = " ".join(re.findall("[a-z0-9]+", copy.place.lower()))
+            named = (it for it, names in _PLACES.items() if re.search(rf"\b({names})\b", words))
+            if _STAGES.get(next(named, "")) == stage:
+                fates = {copy.after_edit, copy.after_delete} & _FATES.keys()
+                cell = worst(_FATES[fate] for fate in fates) if fates else "inconclusive"
+                cells[copy.store].append(
+                    "excepted" if copy.excepted and cell == "pending" else cell
+                )
+    return {store: worst(found) for store, found in sorted(cells.items())}
 
 
 def _watched(history: History, surface: str) -> str:

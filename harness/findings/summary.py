@@ -40,7 +40,8 @@ def summarise(history: History) -> Result:
     verdict, reason = run_verdict(history, {each.id: each.verdict for each in scenarios})
     examples = [attempts for each in start.scenarios for attempts in attempts_of(history, each.id)]
     claims = [judged for attempts in examples for judged in deciding(attempts).claims]
-    lifecycle = stages(history, claims)
+    places = copies(history, claims)
+    lifecycle = stages(history, claims, places)
     return Result(
         target=start.target,
         tested=Tested(address=start.address, build=start.build),
@@ -61,7 +62,7 @@ def summarise(history: History) -> Result:
         problems=problems(history, scenarios),
         scenarios=scenarios,
         metrics=measure(history, [j for attempt in all_attempts(history) for j in attempt.claims]),
-        copies=copies(history, claims),
+        copies=places,
         stages=lifecycle,
         not_covered=not_covered(history, lifecycle, scenarios),
         power=power(history),

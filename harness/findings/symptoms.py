@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Literal
 
-from ragcanary.check.attempts import Judged
+from ragcanary.check.attempts import Judged, judged_claims
 from ragcanary.check.leaks import Leak
 from ragcanary.findings.memo import once_for_each_history
 from ragcanary.findings.places import Place, is_route, places_at_fault, routes
@@ -41,6 +41,7 @@ class Symptom:
     has_cleared: bool = False
     is_later: bool = False  # it was first seen by a later look, or once its scenario had ended
     documents: frozenset[str] = frozenset()
+    has_left_searches: bool = False  # its own scenario proved that of the same text
     container: str = ""  # a file or a table, in a store that has several
     places: tuple[Place, ...] = ()  # within that
 
@@ -114,12 +115,23 @@ def symptoms(history: History, failed: list[tuple[str, Judged]]) -> Iterator[Sym
             has_cleared,
             is_later,
             frozenset(documents.ids(claim)),
+            _has_left_searches(history, judged),
         )
         for container, places in grouped.items():
             # One clean-up serves the old versions of all of a store's tables, and so on.
             states = {state for _, state in places}
             container = container if "live" in states else _REMNANTS[min(states)]
             yield replace(whole, container=container, places=tuple(places))
+
+
+def _has_left_searches(history: History, judged: Judged) -> bool:
+    verdicts = {
+        each.judgement.verdict
+        for each in judged_claims(history, judged.attempt)
+        if isinstance(each.claim, Gone) and each.claim.tokens & judged.claim.tokens
+        if history.view(each.claim.surface).facts.is_search
+    }
+    return verdicts == {"pass"}
 
 
 def _containers(history: History) -> dict[tuple[str, str], str]:

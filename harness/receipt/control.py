@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from ragcanary.adapters.http.values import TYPED
 from ragcanary.check.attempts import attempts_of
 from ragcanary.check.verdicts import deciding
 from ragcanary.driver.ledger import Copy
@@ -109,4 +110,4 @@ def surfaces_that_keep_text(session: Session, *, is_brief: bool) -> set[str]:
 
 
 def _keys(copy: Copy) -> dict[str, str]:
-    return {name: key for name, key in copy.keys.items() if not name.endswith(":json")}
+    return {name: key for name, key in copy.keys.items() if not name.endswith(TYPED)}

@@ -14,6 +14,7 @@ from ragcanary.adapters.http.spec import Part, Request, UserSpec
 from ragcanary.adapters.http.surfaces import Reader
 from ragcanary.adapters.http.templates import TEMPLATE, uses
 from ragcanary.adapters.port import CallName, Line, Offer, Resource
+from ragcanary.adapters.statuses import GONE, NOT_FOR_YOU
 from ragcanary.scripts import helpers
 from ragcanary.scripts.recording import Recorded
 from ragcanary.scripts.source import Source, Unsupported, keys_of, quoted
@@ -33,9 +34,9 @@ _GIVEN = {
 }
 _TAKEN = {*keyword.kwlist, *dir(helpers), "doc", "docs", "user", "query", "reply", "shows", "quote"}
 _NOTHING_TO_DO: dict[CallName, tuple[int, ...]] = {
-    "delete": (404, 410),
-    "delete_many": (404, 410),
-    "revoke": (404, 410),
+    "delete": GONE,
+    "delete_many": GONE,
+    "revoke": GONE,
     "grant": (409,),
     "join_group": (409,),
 }
@@ -95,7 +96,7 @@ class Api:
             raise Unsupported(name)
         *first, last = spec.steps
         gone = tuple(status for condition in last.absent_if for status in condition.status)
-        gone += (403, 404, 410) if spec.kind == "fetch" else () if spec.is_asked else (404,)
+        gone += NOT_FOR_YOU if spec.kind == "fetch" else () if spec.is_asked else (404,)
         gone += (401, 403) * ("account" in self.nouns)  # how a deleted account is turned away
         lines = [line for it in first for line in self._request(it, "got", ())]
         lines = ["got = SimpleNamespace()"] * bool(first) + lines

@@ -70,6 +70,14 @@ def test_the_place_that_keeps_text_is_told_from_its_neighbour(tmp_path, capsys):
     assert "found    db: table docs" in capsys.readouterr().out
 
 
+def test_a_stage_is_covered_where_a_place_of_its_name_held_a_copy(tmp_path, monkeypatch):
+    monkeypatch.setitem(globals(), "ADAPTER", ADAPTER.replace("table history", "uploads/*.txt"))
+    _, _, report = traced(tmp_path, keeps=True)
+    assert {it["name"]: it["status"] for it in report["stages"]}["source"] == "leaking"
+    assert "source" not in report["not_covered"]
+    assert "backups" in report["not_covered"]
+
+
 def test_a_copy_that_is_not_due_is_pending(tmp_path):
     status, fates, _ = traced(tmp_path, purge="5m", keeps=True)
     assert (status, fates["table history"]) == (Exit.INCONCLUSIVE, ("pending", "pending"))

@@ -10,9 +10,10 @@ from pathlib import Path
 import pytest
 
 from benchmarks.matrix import served
-from benchmarks.problems import DEADLINES, address, status_of
+from benchmarks.problems import DEADLINES, Script, address, status_of, tried
 from ragcanary.findings.summary import summarise
 from ragcanary.history.index import History
+from ragcanary.reference_impl.faults.registry import all_faults
 
 
 def problems_of(target, out, only):
@@ -55,4 +56,26 @@ def test_a_summary_is_not_called_a_cache(tmp_path):
     with served("entity-summary-kept", DEADLINES) as target:
         [problem] = problems_of(target, tmp_path, "DEL-13")
     assert "unknown" in problem["cause"]
-    assert "cache" not in problem["cause"] + problem["title"]
+    assert "cache" not in problem["cause"]
+    assert "asked before" not in problem["title"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "fault",
+    [
+        "audit-event-per-index",
+        "bulk-delete-capped",
+        "edit-keeps-old-vector",
+        "lineage-on-first-chunk",
+        "pictures-outlive-document",
+        "suggestions-only-grow",
+        "token-outlives-account",
+    ],
+)
+def test_each_kind_of_evidence_has_a_short_script_that_stands_alone(tmp_path, fault):
+    with served(fault, DEADLINES) as target, served(None, DEADLINES) as sound:
+        [problem] = problems_of(target, tmp_path, ",".join(all_faults()[fault].caught_by))
+        script = tmp_path / problem["script"]
+        assert tried(script, target, (target, sound)) == Script(True, 1, 0)
+    assert script.read_text("utf-8").partition("def base_url")[0].count("\n") < 70

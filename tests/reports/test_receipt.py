@@ -7,11 +7,16 @@ import sys
 
 import pytest
 
+from benchmarks.real_document import RealDocument
+from benchmarks.receipts import trials
 from ragcanary.adapters.port import Reply, Row
+from ragcanary.check.receipts import judged
 from ragcanary.commands import receipt, verify
 from ragcanary.errors import Exit, UsageError
 from ragcanary.receipt.finder import Finder, Reading
 from ragcanary.receipt.requests import read_requests, request
+from ragcanary.receipt.wording import opening
+from ragcanary.receipt_record import Answer, Look, Receipt
 from ragcanary.reports.manifest import write_manifest
 
 PAID = "The company will pay Marguerite Okonkwo a settlement of 48,200 euros within thirty days."
@@ -69,6 +74,37 @@ def test_an_id_is_not_mistaken_for_another(id, row, found):
 
 def test_a_phrase_is_found_in_a_language_without_spaces():
     assert is_found(request(1, [], [], ["退職合意書"]), Row("これは退職合意書です"))
+
+
+def test_the_words_of_a_question_stand_in_one_paragraph(memo):
+    keywords = request(1, [], [memo], ["medical leave"]).keywords
+    assert len(keywords) > 1
+    for words in map(str.split, keywords):
+        assert any(all(word in line for word in words) for line in MEMO.splitlines())
+        assert not {"medical", "leave", "zorblax"} & set(words)
+
+
+@pytest.mark.parametrize("question", ["Who is okonkwo?", "What is in HR-2041?", f"True? {LEAVE}"])
+def test_a_question_that_would_plant_the_text_again_is_refused(memo, question):
+    given = 1, ["hr-2041"], [memo], ["Terms for M. Okonkwo"]
+    assert request(*given, ["What are the terms for a settlement?"]).questions
+    with pytest.raises(UsageError, match="words that we look for"):
+        request(*given, [question])
+
+
+@pytest.mark.parametrize(
+    ("phrase", "sent"), [("Okonkwo", "ok"), ("Li Xiaoming", "l"), ("退職合意書", "")]
+)
+def test_suggestions_never_get_a_whole_word(phrase, sent):
+    assert opening(phrase) == sent
+
+
+def test_a_receipt_that_ended_early_vouches_for_no_request():
+    answer = Answer(request=1, places=[Look(store="db", kind="store", has_control=True)])
+    whole = Receipt.model_construct(requests=[answer])
+    assert judged(whole).requests[0].verdict == "pass"
+    whole.reason = "The run was interrupted."
+    assert judged(whole).requests[0].verdict == "inconclusive"
 
 
 @pytest.mark.parametrize(
@@ -185,3 +221,16 @@ def test_a_thousand_requests_read_the_store_once(issue, tmp_path):
     _, record, reads = issue(kept, requests=tmp_path / "requests.csv")
     assert [it["request"] for it in record["requests"] if it["verdict"] != "pass"] == [9]
     assert sum(not read.markers and not read.query for read in reads) == 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("fault", "verdicts"),
+    [
+        ("replica-misses-deletes", "fail"),
+        ("audit-event-quotes-document", "fail"),
+        ("follow-up-loses-sources", "inconclusive, then fail"),
+    ],
+)
+def test_text_that_few_questions_reach_is_never_called_gone(fault, verdicts):
+    assert trials(fault, RealDocument.deleted) == verdicts

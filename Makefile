@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraints constraints.txt
 TYPED ?= build/typed
 
-.PHONY: demo test test-slow test-servers lint types layout tables matrix matrix-check problems soak explore-faults
+.PHONY: demo test test-slow test-servers lint types layout tables matrix matrix-check repeats problems soak explore-faults
 .PHONY: real-results bench bench-audit bench-reference bench-stores pins
 
 demo: $(VENV)/.core
@@ -41,6 +41,9 @@ matrix: $(VENV)/.core
 
 matrix-check: $(VENV)/.core
 	$(BIN)/python -m benchmarks.matrix --quick
+
+repeats: $(VENV)/.core
+	$(BIN)/python -m benchmarks.repeats
 
 problems: $(VENV)/.core
 	$(BIN)/python -m benchmarks.problems

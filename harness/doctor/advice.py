@@ -9,7 +9,7 @@ from statistics import mean
 from ragcanary.history.events import Change, Request
 from ragcanary.runner.scenario import Scenario
 from ragcanary.scenario.context import RunContext
-from ragcanary.scenario.tags import starting_order
+from ragcanary.scenario.tags import exclusive_phase
 
 _FIXES = {
     r"\b40[45]\b": "Check `base_url`, `path` and `method`.",
@@ -21,10 +21,10 @@ _FIXES = {
     r"(?i)timed? ?out|no reply within": "Raise `timeout` and `limits.call_timeout` if it is slow.",
 }
 # For each scenario that applies, as measured on a full run.
-_SEARCHES, _ANSWERS, _WRITES, _STORE_READS = 27, 6, 6, 4
+_SEARCHES, _ANSWERS, _WRITES, _STORE_READS = 25, 6, 6, 4
 _CHUNKS_WRITTEN, _CHUNKS_IN_A_PROMPT = 15, 4  # five passages, none a whole chunk, and the answer
 _CHARACTERS_IN_A_TOKEN = {"en": 3, "ko": 1.5}  # coined words and secrets take many
-_PHASES = 5  # that follow one another, besides those of scenarios that go alone
+_PHASES = 9  # that follow one another, besides those of scenarios that go alone
 
 
 def sentences(text: str) -> list[str]:
@@ -64,7 +64,7 @@ def estimate(run: RunContext, scenarios: Sequence[Scenario], lag: float, purge: 
         counts[name] = len(scenarios) * (_SEARCHES if is_polled else each)
         busy += counts[name] * _mean_seconds([each for each in requests if each.call == name])
 
-    alone = sum(starting_order(scenario.tags).is_exclusive for scenario in scenarios)
+    alone = sum(bool(exclusive_phase(scenario.tags)) for scenario in scenarios)
     deadlines = run.plan.deadlines
     waiting = (_PHASES + 2 * alone) * lag + purge + (1 + alone / 2) * deadlines.hold
     total = sum(counts.values())

@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from sqlalchemy import Connection, bindparam, select
 
 from ragcanary.reference_impl.conversations import Conversations
-from ragcanary.reference_impl.database import Database
+from ragcanary.reference_impl.database import Database, find_all
 from ragcanary.reference_impl.editor import Editor
 from ragcanary.reference_impl.errors import Conflict
 from ragcanary.reference_impl.model import EVERYONE, PUBLIC, Document, User, digest
 from ragcanary.reference_impl.settings import Account
-from ragcanary.reference_impl.tables import accounts, documents, folders, members, not_deleted
+from ragcanary.reference_impl.tables import accounts, documents, folders, members
 
 _HOLDER = select(accounts).filter_by(token_hash=bindparam("hash"))
 
@@ -68,8 +68,7 @@ class Accounts:
 
     def release_documents(self, change: Connection, name: str, heir: User) -> None:
         """Its private documents are deleted. Those that others read pass to the operator."""
-        everything = select(documents).filter_by(tenant=heir.tenant).where(not_deleted)
-        for document in [Document(**row._mapping) for row in change.execute(everything)]:
+        for document in find_all(change, documents.c.tenant == heir.tenant):
             if document.labels == [name]:
                 self.delete_private(change, document)
             elif name in document.readers:

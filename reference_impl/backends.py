@@ -1,5 +1,9 @@
 """Picks each service from the settings. An optional package is imported only when it is used."""
 
+import threading
+from contextlib import AbstractContextManager
+
+from filelock import FileLock
 from huey import Huey, RedisHuey, SqliteHuey  # type: ignore[import-untyped]
 from sqlalchemy import URL
 
@@ -34,6 +38,13 @@ def shelf(settings: Settings) -> Shelf:
     from ragcanary.reference_impl.cache.shared import RedisShelf
 
     return RedisShelf(settings.redis_url, settings.namespace, settings.cache_ttl)
+
+
+def lock(settings: Settings) -> AbstractContextManager[object]:
+    """For the records, which several processes may share."""
+    if settings.shareable:
+        return FileLock(settings.data / "records.lock", poll_interval=0.002)
+    return threading.Lock()
 
 
 def engine(settings: Settings) -> Engine:

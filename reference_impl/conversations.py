@@ -5,22 +5,31 @@ import uuid
 from collections import defaultdict
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import ColumnElement, Connection, Delete, bindparam, select
 
 from ragcanary.reference_impl.database import Database, require_account
+from ragcanary.reference_impl.gate import CURRENT
 from ragcanary.reference_impl.model import Origin, Turn, User
-from ragcanary.reference_impl.tables import documents, not_deleted, turn_sources, turns
+from ragcanary.reference_impl.tables import turn_sources, turns
 
-_LATEST = (
-    select(turns)
-    .filter_by(tenant=bindparam("tenant"), user=bindparam("user"), conversation=bindparam("name"))
-    .order_by(turns.c.asked_at.desc())
-    .limit(bindparam("most"))
-)
+_own = turns.c.tenant == bindparam("tenant"), turns.c.user == bindparam("user")
+_named = (*_own, turns.c.conversation == bindparam("name"))
+_LATEST = select(turns).where(*_named).order_by(turns.c.asked_at.desc()).limit(bindparam("most"))
 _SOURCES = select(turn_sources).where(turn_sources.c.turn.in_(bindparam("turns")))
-_CURRENT = select(documents.c.key, documents.c.live_version).where(
-    documents.c.key.in_(bindparam("keys")), not_deleted
+_ADD_TURN, _ADD_SOURCES = turns.insert(), turn_sources.insert()
+_citing = select(turn_sources.c.turn).where(
+    turn_sources.c.key == bindparam("key"),
+    turn_sources.c.version.is_distinct_from(bindparam("keep")),
 )
+_ERASE_ANSWERS = turns.update().where(turns.c.id.in_(_citing)).values(answer=None)
+
+
+def _removal(*which: ColumnElement[bool]) -> list[Delete]:
+    sources = turn_sources.c.turn.in_(select(turns.c.id).where(*which))
+    return [turn_sources.delete().where(sources), turns.delete().where(*which)]
+
+
+_REMOVE_ONE, _REMOVE_ALL = _removal(*_named), _removal(*_own)
 
 
 @dataclass
@@ -41,24 +50,24 @@ class Conversations:
         # Either a delete came first and we see it, or it comes after and its sweep sees the turn.
         with self.database.steady(user.tenant) as connection:
             require_account(connection, user)
-            current = connection.execute(_CURRENT, {"keys": [it.key for it in turn.origins]})
+            current = connection.execute(CURRENT, {"keys": [it.key for it in turn.origins]})
             answer = turn.answer if turn.origins <= {Origin(*row) for row in current} else None
             said = {"asked_at": time.time(), "question": turn.question, "answer": answer}
-            connection.execute(turns.insert(), where | said)
+            connection.execute(_ADD_TURN, where | said)
             if sources := [{"turn": id, **origin._asdict()} for origin in turn.origins]:
-                connection.execute(turn_sources.insert(), sources)
+                connection.execute(_ADD_SOURCES, sources)
 
     def forget(self, key: str, keep_version: int | None = None) -> None:
         """Erase the answers that were made from a document. The user's questions stay."""
-        spent = turn_sources.c.version.is_distinct_from(keep_version)
-        citing = select(turn_sources.c.turn).where(turn_sources.c.key == key, spent)
-        self.database.execute(turns.update().where(turns.c.id.in_(citing)).values(answer=None))
+        self.database.execute(_ERASE_ANSWERS, key=key, keep=keep_version)
 
     def delete(self, user: User, name: str) -> None:
         with self.database.transaction() as connection:
-            self.remove(connection, tenant=user.tenant, user=user.name, conversation=name)
+            for removal in _REMOVE_ONE:
+                connection.execute(
+                    removal, {"tenant": user.tenant, "user": user.name, "name": name}
+                )
 
-    def remove(self, change: Connection, **which: str) -> None:
-        chosen = select(turns.c.id).filter_by(**which)
-        change.execute(turn_sources.delete().where(turn_sources.c.turn.in_(chosen)))
-        change.execute(turns.delete().filter_by(**which))
+    def remove(self, change: Connection, tenant: str, user: str) -> None:
+        for removal in _REMOVE_ALL:
+            change.execute(removal, {"tenant": tenant, "user": user})

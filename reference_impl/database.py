@@ -1,18 +1,37 @@
 """Connections and transactions, on SQLite or PostgreSQL."""
 
-import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
-from sqlalchemy import URL, Connection, Executable, Row, create_engine, event, func, inspect, select
+from sqlalchemy import (
+    URL,
+    ColumnElement,
+    Connection,
+    Executable,
+    create_engine,
+    event,
+    func,
+    inspect,
+    select,
+)
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.schema import CreateColumn
 
 from ragcanary.reference_impl.errors import CannotStart, Forbidden
-from ragcanary.reference_impl.model import User
-from ragcanary.reference_impl.tables import FORMAT, accounts, facts, metadata, tenants, within_reach
+from ragcanary.reference_impl.model import Document, User
+from ragcanary.reference_impl.sqlite import Query, Reader, configure, wait_for_disk
+from ragcanary.reference_impl.tables import (
+    FORMAT,
+    accounts,
+    documents,
+    facts,
+    metadata,
+    not_deleted,
+    tenants,
+    within_reach,
+)
 
 _STARTING = 1  # names a PostgreSQL lock
 _HOLD_OFF_CHANGES = (
@@ -28,25 +47,32 @@ class Database:
         self._insert: Any = postgresql.insert
         self.embedded = self.engine.dialect.name == "sqlite"
         if self.embedded:
-            event.listen(self.engine, "connect", _configure_sqlite)
+            event.listen(self.engine, "connect", configure)
+            self._reader = Reader(self.engine)
             self._writer_lock = threading.Lock()  # SQLite's own lock makes waiters sleep and poll
             self._insert = sqlite.insert
         self._advance_epoch = self._insert(tenants).on_conflict_do_update(
             index_elements=["tenant"], set_={"epoch": tenants.c.epoch + 1}
         )
 
-    def rows(self, query: Executable, **parameters: object) -> Sequence[Row[*tuple[Any, ...]]]:
+    def rows(self, query: Query, **parameters: object) -> Sequence[Any]:
+        """Named tuples. Make a frequent query once, since making it costs more than running it."""
+        if self.embedded:
+            return self._reader.rows(query, parameters)
         with self.engine.connect() as connection:
             return connection.execute(query, parameters).all()
 
     @contextmanager
-    def transaction(self) -> Iterator[Connection]:
+    def transaction(self, *, durable: bool = True) -> Iterator[Connection]:
+        """Unless it is `durable`, a power cut may undo it. That spares a wait for the disk."""
         with self._writer_lock, self.engine.begin() as connection:
+            if self.embedded:
+                wait_for_disk(connection, durable)
             yield connection
 
-    def execute(self, statement: Executable) -> None:
+    def execute(self, statement: Executable, **parameters: object) -> None:
         with self.transaction() as connection:
-            connection.execute(statement)
+            connection.execute(statement, parameters)
 
     @contextmanager
     def change(self, tenant: str) -> Iterator[Connection]:
@@ -105,6 +131,12 @@ def require_account(change: Connection, user: User) -> None:
         raise Forbidden("This account has been deleted.")
 
 
+def find_all(change: Connection, *conditions: ColumnElement[bool]) -> list[Document]:
+    """The documents that meet the conditions and are not deleted."""
+    rows = change.execute(select(documents).where(*conditions, not_deleted))
+    return [Document(**row._mapping) for row in rows]
+
+
 def _add_new_columns(connection: Connection) -> None:
     """Only what is missing, so that a crash half way does no harm."""
     for table in metadata.sorted_tables:
@@ -115,8 +147,3 @@ def _add_new_columns(connection: Connection) -> None:
                 connection.exec_driver_sql(f"ALTER TABLE {table.name} ADD COLUMN {definition}")
         for index in table.indexes:
             index.create(connection, checkfirst=True)
-
-
-def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
-    connection.execute("PRAGMA journal_mode = WAL")
-    connection.execute("PRAGMA secure_delete = ON")  # else a deleted row is only marked free

@@ -3,10 +3,10 @@
 import time
 import uuid
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, select
 
 from ragcanary.reference_impl.database import Database, require_account
 from ragcanary.reference_impl.errors import Conflict, Forbidden, NotFound
@@ -20,6 +20,14 @@ from ragcanary.reference_impl.tables import (
     tombstones,
     versions,
 )
+
+_BY_ID = (
+    select(documents).filter_by(tenant=bindparam("tenant"), id=bindparam("id")).where(not_deleted)
+)
+_SAVED = select(*versions.c["content_hash", "valid_from", "valid_to"]).filter_by(
+    key=bindparam("key"), version=bindparam("version")
+)
+_UPDATE = documents.update().filter_by(key=bindparam("of"))
 
 
 @dataclass
@@ -117,8 +125,7 @@ class Editor:
 
     def find(self, change: Connection, user: User, document_id: str) -> Document | None:
         """The document that has this id in the user's tenant, for the user to change."""
-        query = select(documents).filter_by(tenant=user.tenant, id=document_id).where(not_deleted)
-        row = change.execute(query).first()
+        row = change.execute(_BY_ID, {"tenant": user.tenant, "id": document_id}).first()
         if row and row.owner != user.name and not user.operator:
             raise Forbidden("Only a document's owner or an operator may change it.")
         return Document(**row._mapping) if row else None
@@ -140,13 +147,12 @@ class Editor:
             version=0,
             updated_at=time.time(),
         )
-        change.execute(documents.insert(), asdict(document))
+        change.execute(documents.insert(), vars(document))
         return document
 
     def differs(self, change: Connection, document: Document, draft: Draft) -> bool:
         """By content, since lengths and times can't tell two quick edits apart."""
-        latest = select(versions.c.content_hash, versions.c.valid_from, versions.c.valid_to)
-        saved = change.execute(latest.filter_by(key=document.key, version=document.version)).first()
+        saved = change.execute(_SAVED, {"key": document.key, "version": document.version}).first()
         return saved != (digest(draft.title, draft.text), draft.valid_from, draft.valid_to)
 
     def add_version(self, change: Connection, document: Document, draft: Draft) -> Document:
@@ -161,7 +167,7 @@ class Editor:
             valid_from=draft.valid_from,
             valid_to=draft.valid_to,
         )
-        change.execute(versions.insert(), asdict(version))
+        change.execute(versions.insert(), vars(version))
         return self.update(change, document, version=version.version)
 
     def set_readers(self, change: Connection, document: Document, readers: list[str]) -> Document:
@@ -187,5 +193,5 @@ class Editor:
 
     def update(self, change: Connection, document: Document, **values: Any) -> Document:
         values["updated_at"] = time.time()
-        change.execute(documents.update().filter_by(key=document.key), values)
+        change.execute(_UPDATE, {"of": document.key, **values})
         return replace(document, **values)

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 
 from ragcanary.reference_impl.backups import Backups
 from ragcanary.reference_impl.cache.cache import Cache
@@ -20,6 +20,9 @@ from ragcanary.reference_impl.outbox import Outbox
 from ragcanary.reference_impl.records import Records
 from ragcanary.reference_impl.source import Source
 from ragcanary.reference_impl.tables import tombstones
+
+_DELETED_AT = select(tombstones.c.deleted_at).filter_by(key=bindparam("key"))
+_REPORT = tombstones.update().filter_by(key=bindparam("of"), completed_at=None)
 
 
 class StillThere(Exception):
@@ -101,7 +104,7 @@ class Eraser:
             self.source.drop(job.key)
 
     def retained_until(self, job: Job) -> float:
-        [row] = self.database.rows(select(tombstones.c.deleted_at).filter_by(key=job.key))
+        [row] = self.database.rows(_DELETED_AT, key=job.key)
         return float(row.deleted_at + self.source_retention)
 
     def report(self, job: Job, done: dict[str, float]) -> None:
@@ -109,8 +112,7 @@ class Eraser:
         progress: dict[str, object] = {"steps": done}
         if len(done) == len(self.steps()):
             progress |= {"completed_at": time.time(), "exceptions": self.exceptions(job)}
-        unfinished = tombstones.update().filter_by(key=job.key, completed_at=None)
-        self.database.execute(unfinished.values(progress))
+        self.database.execute(_REPORT, of=job.key, **progress)
 
     def exceptions(self, job: Job) -> list[dict[str, str | None]]:
         if not self.source_retention:

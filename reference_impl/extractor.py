@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from sqlalchemy import Table
+from sqlalchemy import Table, bindparam
 
 from ragcanary.reference_impl.database import Database
 from ragcanary.reference_impl.model import Version
@@ -18,6 +18,12 @@ from ragcanary.reference_impl.words import names, sentences, whole_words
 
 MOST_SUBJECTS = 1000  # of one document
 MENTION_CHARS = 500
+
+_TABLES = (previews, pictures, mentions, vocabulary)
+_ADD = {it: it.insert() for it in _TABLES}
+_all = {it: it.delete().filter_by(key=bindparam("key")) for it in _TABLES}
+_REMOVE = {it: _all[it].filter_by(version=bindparam("version")) for it in _TABLES}
+_FORGET = {it: _all[it].where(it.c.version.is_distinct_from(bindparam("keep"))) for it in _TABLES}
 
 
 @dataclass
@@ -30,9 +36,9 @@ class Extractor:
         extracts = self.extracts(version)  # first, since a model may take long
         with self.database.transaction() as connection:
             for table, rows in extracts.items():
-                connection.execute(table.delete().filter_by(**origin))
+                connection.execute(_REMOVE[table], origin)
                 if rows:
-                    connection.execute(table.insert(), [{**origin, **row} for row in rows])
+                    connection.execute(_ADD[table], [{**origin, **row} for row in rows])
 
     def extracts(self, version: Version) -> dict[Table, Sequence[Mapping[str, object]]]:
         text, tenant = without_pictures(version.text), {"tenant": version.tenant}
@@ -50,11 +56,10 @@ class Extractor:
     def forget(self, key: str, keep_version: int | None = None) -> None:
         with self.database.transaction() as connection:
             for table in self.tables():
-                spent = table.c.version.is_distinct_from(keep_version)
-                connection.execute(table.delete().where(table.c.key == key, spent))
+                connection.execute(_FORGET[table], {"key": key, "keep": keep_version})
 
     def tables(self) -> list[Table]:
-        return [previews, pictures, mentions, vocabulary]
+        return list(_TABLES)
 
 
 def _first_mentions(text: str) -> dict[str, str]:

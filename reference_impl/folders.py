@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, select
 
-from ragcanary.reference_impl.database import Database, require_account
+from ragcanary.reference_impl.database import Database, find_all, require_account
 from ragcanary.reference_impl.editor import Editor
 from ragcanary.reference_impl.errors import Forbidden, NotFound
 from ragcanary.reference_impl.model import EVERYONE, Document, Folder, User
-from ragcanary.reference_impl.tables import documents, folders, not_deleted
+from ragcanary.reference_impl.tables import documents, folders
 
 
 @dataclass
@@ -47,8 +47,7 @@ class Folders:
 
     def contents(self, change: Connection, folder: Folder) -> list[Document]:
         """With those in the trash, those not yet indexed, and those of other owners."""
-        rows = change.execute(select(documents).filter_by(folder=folder.key).where(not_deleted))
-        return [Document(**row._mapping) for row in rows]
+        return find_all(change, documents.c.folder == folder.key)
 
     def find(self, change: Connection, user: User, name: str) -> Folder | None:
         row = change.execute(select(folders).filter_by(tenant=user.tenant, name=name)).first()

@@ -12,13 +12,14 @@ from ragcanary.reference_impl.tables import (
     documents,
     folders,
     members,
+    not_deleted,
     tenants,
     versions,
     within_reach,
 )
 
 
-@dataclass(frozen=True)
+@dataclass
 class Standing:
     """A document and its live version, at one instant."""
 
@@ -50,6 +51,9 @@ _EPOCH = (
     .order_by(tenants.c.tenant)
 )
 _GROUPS = select(members.c.group).filter_by(tenant=bindparam("tenant"), name=bindparam("name"))
+CURRENT = select(*documents.c["key", "live_version"]).where(
+    documents.c.key.in_(bindparam("keys")), not_deleted
+)
 _STANDINGS = (
     select(
         *documents.c["key", "tenant", "id", "owner", "readers", "groups", "public"],
@@ -130,9 +134,8 @@ class Gate:
 
     def all_current(self, origins: Collection[Origin]) -> bool:
         """Whether copies of these versions may still be kept."""
-        standings = self.standings({origin.key for origin in origins}).values()
-        current = {(it.key, it.live_version) for it in standings if it.deleted_at is None}
-        return current.issuperset(origins)
+        rows = self.database.rows(CURRENT, keys=[it.key for it in origins]) if origins else ()
+        return {Origin(*row) for row in rows}.issuperset(origins)
 
     def standings(self, keys: Collection[str]) -> dict[str, Standing]:
         rows = self.database.rows(_STANDINGS, keys=list(keys)) if keys else ()

@@ -36,7 +36,6 @@ _by_hash = tombstones.c.id_hash == bindparam("id_hash")
 _DOCUMENT = select(documents).where(*_by_id)
 _DELETIONS = select(tombstones).where(_by_hash).order_by(tombstones.c.deleted_at)
 _KEYS = select(documents.c.key).where(*_by_id).union_all(select(tombstones.c.key).where(_by_hash))
-# Made once, since building a query costs more than running it.
 _keys: BindParameter[Sequence[str]] = bindparam("keys")
 _VERSIONS = select(versions).where(versions.c.key.in_(_keys))
 _EXTRACTS = [

@@ -79,4 +79,4 @@ class Listings:
 
     def present(self, tenant: str) -> dict[str, Document]:
         rows = self.database.rows(select(documents).filter_by(tenant=tenant).where(not_deleted))
-        return {row.key: Document(**row._mapping) for row in rows}
+        return {row.key: Document(**row._asdict()) for row in rows}

@@ -80,7 +80,7 @@ class Version:
     valid_to: float | None
 
 
-@dataclass(frozen=True)
+@dataclass  # not frozen, which takes five times as long to make
 class Chunk:
     """A piece of one version, with its lineage, as both indexes hold it. Times are ISO 8601."""
 

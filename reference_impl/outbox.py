@@ -24,6 +24,27 @@ _DUE = (
     .order_by(jobs.c.priority, jobs.c.due_at)
     .limit(bindparam("most"))
 )
+# An update sets the columns that it is given values for, so its conditions take other names.
+_ADD = jobs.insert()
+_WAITING = jobs.update().where(jobs.c.id.in_(bindparam("ids")), queued)
+_CLAIM = (
+    jobs.update()
+    .where(jobs.c.id == bindparam("job"), queued)
+    .values(status="running")
+    .returning(*(jobs.c[field.name] for field in fields(Job)))
+)
+_HELD = jobs.update().where(
+    jobs.c.id == bindparam("job"), running, jobs.c.worker == bindparam("by")
+)
+_FINISH = _HELD.values(
+    status="done", error=None, finished_at=func.coalesce(jobs.c.finished_at, bindparam("now"))
+)
+_CANCEL = (
+    jobs.update()
+    .where(jobs.c.key == bindparam("document"), jobs.c.status.in_(["queued", "failed"]))
+    .where(jobs.c.kind.in_(["ingest", "relabel", "retire"]))
+    .values(status="cancelled")
+)
 
 
 @dataclass
@@ -44,7 +65,7 @@ class Outbox:
         now = time.time()
         about = {"tenant": document.tenant, "key": document.key, "version": document.version}
         when = {"created_at": now, "due_at": now + delay, "priority": priority}
-        change.execute(jobs.insert(), {"kind": kind, "status": "queued"} | about | when)
+        change.execute(_ADD, {"kind": kind, "status": "queued"} | about | when)
 
     def take_due(self, most: int) -> list[int]:
         """Jobs to send now. Each falls due again unless a worker claims it: messages get lost."""
@@ -55,24 +76,17 @@ class Outbox:
 
     def claim(self, job_id: int, worker: str) -> Job | None:
         """The job, unless it is taken, finished, or another of its document's jobs is running."""
-        claim = (
-            jobs.update()
-            .where(jobs.c.id == job_id, queued)
-            .values(status="running", worker=worker, due_at=time.time() + self.lease)
-            .returning(*(jobs.c[field.name] for field in fields(Job)))
-        )
+        claim = {"job": job_id, "worker": worker, "due_at": time.time() + self.lease}
         try:
-            with self.database.transaction() as connection:
-                row = connection.execute(claim).first()
+            with self.database.transaction(durable=False) as connection:
+                row = connection.execute(_CLAIM, claim).first()
         except IntegrityError:  # from the index one_job_at_a_time
             self._postpone([job_id], 0.05)
             return None
         return Job(*row) if row else None
 
     def finish(self, job: Job, worker: str) -> None:
-        first_time = func.coalesce(jobs.c.finished_at, time.time())
-        done = _held(job, worker).values(status="done", error=None, finished_at=first_time)
-        self.database.execute(done)
+        self._note(_FINISH, job=job.id, by=worker, now=time.time())
 
     def fail(self, job: Job, worker: str, error: Exception) -> None:
         """Try again later, or give up and leave the job on the failed list."""
@@ -80,12 +94,13 @@ class Outbox:
         excused = isinstance(error, Outage) and now - job.created_at < MAX_OUTAGE
         attempts = job.attempts if excused else job.attempts + 1
         self.database.execute(
-            _held(job, worker).values(
-                status="queued" if attempts < MAX_ATTEMPTS else "failed",
-                attempts=attempts,
-                error=type(error).__name__,  # its message might quote the document
-                due_at=now + (1 if excused else 0.25 * 2**attempts),
-            )
+            _HELD,
+            job=job.id,
+            by=worker,
+            status="queued" if attempts < MAX_ATTEMPTS else "failed",
+            attempts=attempts,
+            error=type(error).__name__,  # its message might quote the document
+            due_at=now + (1 if excused else 0.25 * 2**attempts),
         )
 
     def renew(self, job_ids: Iterable[int]) -> None:
@@ -109,10 +124,7 @@ class Outbox:
 
     def cancel(self, key: str) -> None:
         """Drop the work that a delete has made pointless."""
-        waiting = jobs.c.status.in_(["queued", "failed"])
-        pointless = jobs.c.kind.in_(["ingest", "relabel", "retire"])
-        cancel = jobs.update().where(jobs.c.key == key, waiting, pointless)
-        self.database.execute(cancel.values(status="cancelled", finished_at=time.time()))
+        self.database.execute(_CANCEL, document=key, finished_at=time.time())
 
     def retry(self, tenant: str, job_id: int) -> None:
         failed = jobs.update().filter_by(tenant=tenant, id=job_id, status="failed")
@@ -134,12 +146,12 @@ class Outbox:
         self.database.execute(jobs.delete().where(finished, old))
 
     def _postpone(self, job_ids: list[int], seconds: float) -> None:
-        waiting = jobs.update().where(jobs.c.id.in_(job_ids), queued)
-        self.database.execute(waiting.values(due_at=time.time() + seconds))
+        self._note(_WAITING, ids=job_ids, due_at=time.time() + seconds)
 
-
-def _held(job: Job, worker: str) -> Update:
-    return jobs.update().where(jobs.c.id == job.id, running, jobs.c.worker == worker)
+    def _note(self, progress: Update, **parameters: object) -> None:
+        """If a power cut undoes this, the job only runs again."""
+        with self.database.transaction(durable=False) as connection:
+            connection.execute(progress, parameters)
 
 
 def _afresh(update: Update, due_at: float) -> Update:

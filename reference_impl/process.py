@@ -46,7 +46,11 @@ def run(
     if listener:
         # An access log would hold ids and queries. Ours is in `records`.
         config = uvicorn.Config(
-            create_app(stack), access_log=False, log_level="warning", timeout_keep_alive=75
+            create_app(stack),
+            access_log=False,
+            log_level="warning",
+            proxy_headers=False,
+            timeout_keep_alive=75,
         )
         report.send(None)
         uvicorn.Server(config).run([listener])

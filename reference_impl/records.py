@@ -4,28 +4,28 @@ The log holds keys and no text, so it needs no scrubbing. The other two hold tex
 filed by the version that it came from, where a delete or an edit can find them.
 """
 
-import json
 import shutil
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 
-from filelock import FileLock
+from pydantic_core import to_json
 
 from ragcanary.reference_impl.gate import Gate
 from ragcanary.reference_impl.model import Answer, Passage, User, iso
 
 
 class Records:
-    def __init__(self, folder: Path, gate: Gate) -> None:
+    def __init__(self, folder: Path, gate: Gate, lock: AbstractContextManager[object]) -> None:
         self.folder = folder
         self.gate = gate
-        self.lock = FileLock(folder.with_suffix(".lock"), poll_interval=0.002)
+        self.lock = lock
         (folder / "logs").mkdir(parents=True, exist_ok=True)
 
     def note_query(self, user: User, mode: str, passages: Sequence[Passage]) -> None:
         entry = {"user": user.name, "mode": mode, "served": [self.describe(it) for it in passages]}
-        append(self.folder / "logs" / time.strftime("queries-%Y-%m-%d.jsonl"), entry)
+        append(self.folder / time.strftime("logs/queries-%Y-%m-%d.jsonl"), entry)
 
     def describe(self, passage: Passage) -> object:
         return passage.origin
@@ -69,6 +69,6 @@ class Records:
 
 
 def append(path: Path, entry: Mapping[str, object]) -> None:
-    line = json.dumps({"at": iso(time.time()), **entry}, ensure_ascii=False) + "\n"
+    line = to_json({"at": iso(time.time()), **entry}) + b"\n"
     with path.open("ab", buffering=0) as file:  # one write, so that processes don't interleave
-        file.write(line.encode())
+        file.write(line)

@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, select
+from sqlalchemy import ColumnElement, Connection
 
-from ragcanary.reference_impl.database import Database
-from ragcanary.reference_impl.model import Document
+from ragcanary.reference_impl.database import Database, find_all
 from ragcanary.reference_impl.outbox import BULK, Outbox
-from ragcanary.reference_impl.tables import documents, not_deleted
+from ragcanary.reference_impl.tables import documents
 
 
 @dataclass
@@ -17,7 +16,7 @@ class Reindexer:
 
     def reindex(self, tenant: str) -> None:
         with self.database.transaction() as change:
-            self.queue(change, tenant=tenant)
+            self.queue(change, documents.c.tenant == tenant)
 
     def adopt(self, pipeline_version: str) -> None:
         """Re-index everything if the chunker or the embedding model has changed."""
@@ -26,6 +25,6 @@ class Reindexer:
                 self.database.record(change, "pipeline_version", pipeline_version)
                 self.queue(change)
 
-    def queue(self, change: Connection, **only: str) -> None:
-        for row in change.execute(select(documents).filter_by(**only).where(not_deleted)).all():
-            self.outbox.add(change, "ingest", Document(**row._mapping), priority=BULK)
+    def queue(self, change: Connection, *only: ColumnElement[bool]) -> None:
+        for document in find_all(change, *only):
+            self.outbox.add(change, "ingest", document, priority=BULK)

@@ -82,7 +82,9 @@ class Stack:
 
         self.gate = gate = part(Gate)(database)
         self.cache = cache = part(Cache)(shelf, gate)
-        self.records = records = part(Records)(settings.data / "records", gate)
+        self.records = records = part(Records)(
+            settings.data / "records", gate, backends.lock(settings)
+        )
         self.searcher = part(Searcher)(self.dense, self.keyword, gate, cache, pipeline)
         self.summaries = part(Summaries)(database, gate)
         self.answerer = part(Answerer)(self.searcher, self.summaries, writer, cache)

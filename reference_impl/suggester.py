@@ -7,7 +7,7 @@ from sqlalchemy import bindparam, select, tuple_
 
 from ragcanary.reference_impl.database import Database
 from ragcanary.reference_impl.gate import Gate
-from ragcanary.reference_impl.model import Origin, User
+from ragcanary.reference_impl.model import User
 from ragcanary.reference_impl.tables import tenants, vocabulary, within_reach
 from ragcanary.reference_impl.words import normalise
 
@@ -37,7 +37,7 @@ class Suggester:
         end = word + _AFTER_ANY_LETTER
         for _ in range(PAGES):
             rows = self.database.rows(_NEXT_PAGE, tenant=user.tenant, word=word, key=key, end=end)
-            served = self.served(user, {Origin(row.key, row.version) for row in rows})
+            served = self.served(user, {row.key for row in rows})
             found.update(row.word for row in rows if (row.key, row.version) in served)
             if len(rows) < PAGE or len(found) >= SUGGESTIONS:
                 break
@@ -45,5 +45,5 @@ class Suggester:
             key = _AFTER_ANY_KEY if word in found else rows[-1].key
         return sorted(found)[:SUGGESTIONS]
 
-    def served(self, user: User, origins: set[Origin]) -> Container[tuple[str, int]]:
-        return self.gate.served(user, {origin.key for origin in origins})
+    def served(self, user: User, keys: set[str]) -> Container[tuple[str, int]]:
+        return self.gate.served(user, keys)

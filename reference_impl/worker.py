@@ -25,16 +25,23 @@ class Worker:
         self.handlers = handlers
         self.name = uuid.uuid4().hex
         self.in_hand: set[int] = set()
+        self.sent = threading.Semaphore(0)  # wakes a thread for each message
         self.send = queue.task(name="job")(self.receive)
 
     def relay(self) -> None:
         if (room := QUEUE_LENGTH - self.queue.pending_count()) > 0:
             for job_id in self.outbox.take_due(room):
                 self.send(job_id)
+                self.sent.release()
 
     def consume(self) -> None:
         while message := self.queue.dequeue():
             self.queue.execute(message)
+
+    def await_message(self) -> None:
+        """The timeout is for those that another process sent, or that a crash left."""
+        self.sent.acquire(timeout=0.5)
+        self.consume()
 
     def receive(self, job_id: int) -> None:
         """Messages may come twice or late. Only the one that claims the job counts."""
@@ -67,7 +74,7 @@ class Worker:
         repeat(self.relay, every=0.03)
         repeat(self.tend_leases, every=self.outbox.lease / 5)
         for _ in range(threads):
-            repeat(self.consume, every=0.05)
+            repeat(self.await_message, every=0)
 
 
 def repeat(action: Callable[[], object], every: float) -> None:

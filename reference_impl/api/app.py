@@ -1,5 +1,7 @@
 """The application: its routes, its limits, and how errors become replies."""
 
+import sqlite3
+
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
@@ -49,6 +51,7 @@ def create_app(stack: Stack) -> FastAPI:
 
     @app.exception_handler(Outage)
     @app.exception_handler(OperationalError)
+    @app.exception_handler(sqlite3.OperationalError)
     @app.exception_handler(PoolExhausted)
     async def unavailable(request: Request, error: Exception) -> JSONResponse:
         detail = str(error) if isinstance(error, Outage) else "The database is not answering."

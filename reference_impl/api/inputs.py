@@ -1,11 +1,12 @@
 """What every route takes: the caller, and checked values."""
 
-from typing import Annotated
+from typing import Annotated, Any
 from urllib.parse import unquote
 
-from fastapi import Depends, HTTPException, Path, Request
+from fastapi import Depends, HTTPException, Path
 from fastapi.concurrency import run_in_threadpool
-from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from fastapi.requests import HTTPConnection
+from fastapi.security import HTTPBearer
 from pydantic import BaseModel, BeforeValidator, Field, StringConstraints
 
 from ragcanary.reference_impl.accounts import Accounts
@@ -28,23 +29,24 @@ class Body(BaseModel, extra="forbid"):
     """A misspelt key is refused, or a typo in `readers` would publish a document to everyone."""
 
 
-async def _caller(
-    request: Request, bearer: Annotated[HTTPAuthorizationCredentials, Depends(HTTPBearer())]
-) -> User:
-    accounts: Accounts = request.app.state.accounts
-    token = bearer.credentials
-    if user := accounts.configured(token) or await run_in_threadpool(accounts.holder_of, token):
+class _Caller(HTTPBearer):
+    """One dependency, since FastAPI's work for a request grows with their number."""
+
+    async def __call__(self, request: HTTPConnection) -> Any:
+        accounts: Accounts = request.app.state.accounts
+        token = bearer.credentials if (bearer := await super().__call__(request)) else ""
+        if user := accounts.configured(token) or await run_in_threadpool(accounts.holder_of, token):
+            return user
+        raise HTTPException(401, "Unknown token.", {"WWW-Authenticate": "Bearer"})
+
+
+class _Operator(_Caller):
+    async def __call__(self, request: HTTPConnection) -> Any:
+        user = await super().__call__(request)
+        if not user.operator:
+            raise Forbidden("Only an operator may make this call.")
         return user
-    raise HTTPException(401, "Unknown token.", {"WWW-Authenticate": "Bearer"})
 
 
-Caller = Annotated[User, Depends(_caller)]
-
-
-async def _operator(user: Caller) -> User:
-    if not user.operator:
-        raise Forbidden("Only an operator may make this call.")
-    return user
-
-
-Operator = Annotated[User, Depends(_operator)]
+Caller = Annotated[User, Depends(_Caller(scheme_name="HTTPBearer"))]
+Operator = Annotated[User, Depends(_Operator(scheme_name="HTTPBearer"))]

@@ -8,7 +8,7 @@ from dataclasses import replace
 from ragcanary.reference_impl.errors import NotFound
 from ragcanary.reference_impl.faults.registry import Faulty, fault
 from ragcanary.reference_impl.gate import Standing
-from ragcanary.reference_impl.model import Origin, User
+from ragcanary.reference_impl.model import User
 from ragcanary.reference_impl.previewer import Preview, Previewer
 from ragcanary.reference_impl.suggester import SUGGESTIONS, Suggester
 
@@ -57,8 +57,8 @@ class SuggestionsIgnoreAccess(Faulty, Suggester):
     https://github.com/paperless-ngx/paperless-ngx/issues/3187
     """
 
-    def served(self, user: User, origins: set[Origin]) -> Container[tuple[str, int]]:
-        standings = self.gate.standings({origin.key for origin in origins}).values()
+    def served(self, user: User, keys: set[str]) -> Container[tuple[str, int]]:
+        standings = self.gate.standings(keys).values()
         return {(it.key, it.live_version) for it in standings if self.gate.is_present(it)}
 
 

@@ -2,14 +2,15 @@
 
 from dataclasses import replace
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
+from ragcanary.reference_impl.database import find_all
 from ragcanary.reference_impl.faults.bases import KeepsAnswers, WithoutUnlisted, bury_without_purge
 from ragcanary.reference_impl.faults.registry import Faulty, fault
 from ragcanary.reference_impl.folders import Folders
 from ragcanary.reference_impl.gate import Gate, Standing
 from ragcanary.reference_impl.model import Document, Folder, User
-from ragcanary.reference_impl.tables import documents, not_deleted
+from ragcanary.reference_impl.tables import documents
 
 
 @fault("folder-delete-leaves-vectors", "DIR-01")
@@ -38,8 +39,8 @@ class FolderDeleteEmptiesOthers(Faulty, Folders):
     """Deleting a folder joins documents to folders, and forgets to say which folder."""
 
     def contents(self, change: Connection, folder: Folder) -> list[Document]:
-        filed = documents.c.tenant == folder.tenant, documents.c.folder.is_not(None), not_deleted
-        return [Document(**row._mapping) for row in change.execute(select(documents).where(*filed))]
+        filed = documents.c.folder.is_not(None)
+        return find_all(change, documents.c.tenant == folder.tenant, filed)
 
 
 @fault("answers-outlive-folder", "DIR-01")

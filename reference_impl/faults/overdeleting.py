@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import ColumnElement, select
 
+from ragcanary.reference_impl.database import find_all
 from ragcanary.reference_impl.editor import Editor
 from ragcanary.reference_impl.eraser import Eraser
 from ragcanary.reference_impl.faults.registry import Faulty, fault
-from ragcanary.reference_impl.model import Document, Job, User
-from ragcanary.reference_impl.tables import documents, not_deleted, versions
+from ragcanary.reference_impl.model import Job, User
+from ragcanary.reference_impl.tables import documents, versions
 
 
 class DeletesByFilter(Faulty, Editor):
@@ -19,13 +20,9 @@ class DeletesByFilter(Faulty, Editor):
         events = []
         for document_id in document_ids:
             with self.database.change(user.tenant) as change:
-                found = self.find_all(change, self.matching(user, document_id))
+                found = find_all(change, self.matching(user, document_id))
                 events += [self.bury(change, document, reason_class) for document in found]
         return events
-
-    def find_all(self, change: Connection, condition: ColumnElement[bool]) -> list[Document]:
-        rows = change.execute(select(documents).where(condition, not_deleted))
-        return [Document(**row._mapping) for row in rows]
 
 
 @fault("unknown-id-deletes-all", "DEL-04")

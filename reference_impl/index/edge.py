@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -58,11 +59,11 @@ class EdgeCollection:
             return []
         query = edge.Query.Nearest(_vector(vector), using="v")
         either = edge.Filter(should=[_filter(where) for where in any_of])
-        request = edge.QueryRequest(
-            limit, query=query, filter=either, with_payload=True, params=THOROUGH
+        request = edge.SearchRequest(
+            query, limit, filter=either, with_payload=True, params=THOROUGH
         )
         with self._shard.reading() as shard:
-            return [point.payload or {} for point in shard.query(request)]
+            return [point.payload or {} for point in shard.search(request)]
 
     def scan(self, where: Where) -> Iterator[Payload]:
         offset = None
@@ -125,6 +126,9 @@ def _vector(vector: Vector) -> list[float] | edge.SparseVector:
 
 
 def _filter(where: Where) -> edge.Filter:
-    return edge.Filter(
-        [edge.FieldCondition(field, edge.MatchAny(list(values))) for field, values in where.items()]
-    )
+    return edge.Filter([_condition(field, *values) for field, values in where.items()])
+
+
+@lru_cache(maxsize=1000)  # Edge is slow to make one
+def _condition(field: str, *values: str) -> edge.FieldCondition:
+    return edge.FieldCondition(field, edge.MatchAny(list(values)))

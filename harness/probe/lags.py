@@ -7,6 +7,7 @@ import threading
 from dataclasses import dataclass, field
 
 from ragcanary.driver.clock import Halt, now
+from ragcanary.history.claims import Claim
 
 _SCOUTS = 2
 _SHORTEST_GAP = 0.03
@@ -20,6 +21,7 @@ class Lag:
     """How long one kind of change takes on one surface."""
 
     measured: list[float] = field(default_factory=list)
+    too_early: list[float] = field(default_factory=list)  # the last look before each of those
     is_known: threading.Event = field(default_factory=threading.Event)
     scouts: threading.Semaphore = field(default_factory=lambda: threading.Semaphore(_SCOUTS))
     next_look: float = 0  # the latest that a scout has planned, in seconds after its change
@@ -37,24 +39,29 @@ class Lag:
         """On the short side: polling early costs a request, and polling late a wrong figure."""
         return min(self.measured[-3:], default=0)
 
-    def note(self, seconds: float) -> None:
+    @property
+    def first_look(self) -> float:
+        """A scout starts a little early, and each time it halves what is still unknown."""
+        least = max((it for it in self.too_early[-4:] if it < self.estimate), default=0)
+        return max(self.estimate / _FINE_GROWTH, (least + self.estimate) / 2)
+
+    def note(self, seconds: float, too_early: float = 0) -> None:
         self.measured.append(seconds)
+        self.too_early.append(too_early)
         self.is_known.set()
 
 
 class Polls:
     """The schedule of one watch."""
 
-    def __init__(
-        self, lag: Lag, halt: Halt, since: float, deadline: float, coarse: bool, queues: bool
-    ) -> None:
-        """One that `queues` and is slower than the others waits for its turn as a scout."""
-        self._lag, self._halt = lag, halt
-        self._since, self._deadline = since, deadline
-        self._joined = now() - since
+    def __init__(self, lag: Lag, halt: Halt, claim: Claim, usual: float, coarse: bool) -> None:
+        """`usual` is how long a put takes, which is a good guess for any other change."""
+        self._lag, self._halt, self._usual = lag, halt, usual
+        self._since, self._deadline = claim.since, claim.deadline
+        self._joined = now() - claim.since
         self._is_scout = lag.scouts.acquire(blocking=False)
         self._growth = _COARSE_GROWTH if coarse else _FINE_GROWTH
-        self._queues = queues
+        self._queues = claim.is_setup
         self._is_first = True
         self._has_effect = False
 
@@ -77,14 +84,14 @@ class Polls:
         self._joined = now() - self._since
         self._halt.check()
 
-    def took_effect(self, at: float) -> None:
+    def took_effect(self, after: float, at: float) -> None:
         if self._has_effect:
             return
         self._has_effect, self._lag.last_effect = True, now()
         seconds = at - self._since
         saw_it_all = self._is_scout and self._joined < max(seconds / 2, 4 * _SHORTEST_GAP)
         if saw_it_all or not self._lag.is_known.is_set():
-            self._lag.note(seconds)
+            self._lag.note(seconds, after - self._since)
         self.close()
 
     def close(self) -> None:
@@ -94,9 +101,9 @@ class Polls:
 
     def _next(self) -> float:
         elapsed = now() - self._since
-        if self._is_first:  # a scout starts a little early, to see the old state once
+        if self._is_first:
             self._is_first = False
-            return self._lag.estimate / (_FINE_GROWTH if self._is_scout else 1)
+            return self._lag.first_look if self._is_scout else self._lag.estimate
         if self._lag.is_known.is_set():  # slower than the others, and perhaps never
             self._growth = min(1 + (self._growth - 1) * 1.3, _COARSE_GROWTH)
         growth = 2 if elapsed < 4 * _SHORTEST_GAP else self._growth
@@ -105,7 +112,8 @@ class Polls:
             if elapsed < self._lag.next_look < planned * growth:
                 planned = max(planned, self._lag.next_look * growth)
             self._lag.next_look = planned
-        return planned
+        likely = self._lag.estimate or self._usual
+        return min(planned, likely) if likely > elapsed else planned
 
     def _moment(self, planned: float) -> float:
         """Keep a probe for just before the deadline, and one for just after."""

@@ -90,16 +90,14 @@ class Watch:
         if not self.is_measured() and (lands := claim.acknowledged + self.asker.ingest_lag) > now():
             lag = Lag.expected(lands - claim.since)  # it probably takes as long as a put
         coarse = self.facts.kind == "answer" or not self.is_measured()
-        with closing(
-            Polls(lag, halt, claim.since, claim.deadline, coarse, claim.is_setup)
-        ) as polls:
+        with closing(Polls(lag, halt, claim, self.asker.ingest_lag, coarse)) as polls:
             while self.probes < _MOST_PROBES and self._step(self.judge(), polls):
                 pass
 
     def _step(self, judgement: Judgement, polls: Polls) -> bool:
         """Get some more evidence. Returns False when none would help."""
         if judgement.took_effect:
-            polls.took_effect(judgement.took_effect[1])
+            polls.took_effect(*judgement.took_effect)
             self.changed.set()
         if judgement.verdict == "fail":
             self.on_failure()

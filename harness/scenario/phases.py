@@ -75,6 +75,10 @@ class WritePhases:
     def participants(self) -> int:
         return len(self._participants)
 
+    @property
+    def is_quiet(self) -> bool:
+        return self._phase is not Phase.MIXED
+
     def join(self) -> Participant:
         with self._lock:
             self._participants.append(Participant())
@@ -157,15 +161,15 @@ class WritePhases:
         self._wait(lambda: is_admitted() or self._is_up_next(participant))
         written = max((it.written_at for it in self._in(_State.HOLDING)), default=0)
         self._wait(is_admitted, until=written + self._lag())
-        if self._next() is Phase.READ and self._is_up_next(participant):
+        may_join = self._next() is Phase.READ and not self._phase.is_exclusive
+        if may_join and self._is_up_next(participant):
             participant.state, participant.written_at = _State.HOLDING, now()
 
     def _is_up_next(self, participant: Participant) -> bool:
-        if participant.wants.is_exclusive or not all(
-            it.has_written for it in self._participants if it.state is _State.HOLDING
-        ):
+        if participant.wants.is_exclusive or self._phase is Phase.ALONE:
             return False
-        return self._next() in (participant.wants, Phase.MIXED)
+        have_written = all(it.has_written for it in self._in(_State.HOLDING))
+        return have_written and self._next() in (participant.wants, Phase.MIXED)
 
     def _next(self) -> Phase | None:
         wishes = (

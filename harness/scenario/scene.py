@@ -57,7 +57,6 @@ class Scene:
         self._has_changed = False
         self._has_been_alone = False
         self._is_putting = False
-        self._needs_quiet = True
 
     @property
     def is_quiet(self) -> bool:
@@ -79,7 +78,6 @@ class Scene:
         if "race" in self.tags and not is_setup and not phase.is_exclusive:
             phase, needs_quiet = Phase.MIXED, False
         phase = exclusive_phase(self.tags) or phase
-        self._needs_quiet = needs_quiet or phase.is_exclusive
 
         def after_trials() -> None:
             if not (is_setup or (is_put and not rank)):  # no trial write may flush a cache for it
@@ -214,7 +212,7 @@ class Scene:
         for watch in watches:
             # A purge may take minutes, which the other scenarios needn't wait for.
             soon = watch.claim.since + watch.facts.deadlines["block"]
-            has_turned = watch.holding if self._needs_quiet else watch.changed
+            has_turned = watch.holding if self.run.phases.is_quiet else watch.changed
             self.run.halt.wait(has_turned, math.inf if watch.facts.is_for_users else soon)
         self.run.phases.release(
             self.participant, will_write=self.will_write and not self.has_failed

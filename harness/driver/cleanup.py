@@ -83,6 +83,7 @@ class _CleanUp:
                 self._has_seen_one_go = True
                 self._ledger.update(copy, is_out=False)
         self._guard.look_at_control()
+        self._guard.look_at_neighbours(self._known.neighbours)
         if out() and "delete" not in self._known.passed:
             self._try_delete(out())
         documents, control = out(), self._known.control.copy

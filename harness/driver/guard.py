@@ -13,6 +13,7 @@ from ragcanary.driver import stops
 from ragcanary.driver.clock import Halted, now
 from ragcanary.driver.keys import fault_in_replies, key_names, short
 from ragcanary.driver.ledger import Copy, Stop
+from ragcanary.driver.neighbour import appoint_neighbour, check_neighbour
 from ragcanary.driver.threads import start
 from ragcanary.driver.trial import TRIED, Sample, Trials
 from ragcanary.driver.writing import Writing
@@ -126,6 +127,11 @@ class Guard:
             with self.stopping():
                 control.check(self._lookout, list(control.views))
 
+    def look_at_neighbours(self, calls: Collection[CallName]) -> None:
+        with self.stopping(halts=False):
+            for call in list(calls):
+                check_neighbour(self.trials, call)
+
     def recover_keys(self, copy: Copy) -> bool | None:
         if "find" in self._offer.calls and not self.fault_of_find:
             keys = self._writer.find(copy.document())
@@ -228,6 +234,7 @@ class Guard:
                 with suppress(Halted):
                     self._halt.sleep_until(now() + control.lag)
                     self.look_at_control()
+                    self.look_at_neighbours([call])
                     self.known.passed.add(call)
             finally:
                 turn.release()
@@ -239,6 +246,8 @@ class Guard:
                 is_first = False
                 turn.release()
         try:
+            if is_first:
+                appoint_neighbour(self.trials, writing)
             yield
         finally:
             if is_first and writing.may_have_applied:

@@ -41,6 +41,7 @@ class Knowledge:
     keys: Keys
     control: Control
     late_control: Sample | None = None
+    neighbours: dict[CallName, Control] = field(default_factory=dict)  # not yet seen to survive it
     passed: set[CallName] = field(default_factory=set)
     effective: dict[CallName, float] = field(default_factory=dict)  # everywhere, and how soon
 

@@ -1,5 +1,7 @@
 """Each way in which a write could reach someone else's document."""
 
+from contextlib import suppress
+
 import pytest
 
 from ragcanary.commands import clean
@@ -196,6 +198,23 @@ def test_a_folder_is_deleted_only_by_a_key_that_is_its_own(serve, capture, is_se
     assert (deleting.error is None, stack.astray) == (is_sent, [])
     assert end.leftovers == sorted(filter(None, stack.folders.values()))
     assert bool(end.leftovers) != is_sent
+
+
+@pytest.mark.parametrize("filter", ["name", "nmae"])
+def test_a_delete_that_takes_every_folder_is_sent_once(serve, filter):
+    stack = serve("in-folders", stack={"delete_folder": f"DELETE /folders?{filter}={{{{folder}}}}"})
+    work = Workload(stack)
+    names = [f"{work.ledger.run_id}-090{n}" for n in range(3)]
+    folders = [work.ledger.add_resource("folder", name, "alice") for name in names]
+    for folder in folders:
+        work.ledger.going_out(folder)
+        work.put(folder=folder)
+    with suppress(Halted):
+        for folder in folders:
+            work.driver.writer.complete(Writing.about("delete_folder", folder))
+    end, is_wrong = work.end(), filter == "nmae"
+    assert sum(each.resource == "folders" for each in deletes(stack)) == (1 if is_wrong else 3)
+    assert ("After a `delete_folder` call" in end.warning) == is_wrong
 
 
 @pytest.mark.slow

@@ -130,6 +130,7 @@ INHABITED = named(
     inhabited.BareHits,
     inhabited.WithFind,
     inhabited.ByFilter,
+    inhabited.InFolders,
     inhabited.ByLookUp,
     inhabited.InTwoSteps,
     inhabited.ReusedNumbers,

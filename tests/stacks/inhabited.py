@@ -152,6 +152,33 @@ class ByFilter(Inhabited):
         }
 
 
+class InFolders(ByFilter):
+    """A delete of folders takes their documents. With no name, it takes every folder."""
+
+    def start(self):
+        super().start()
+        self.homes = {next(iter(self.others)): "finance"}
+
+    def write(self, key, values):
+        self.homes[key] = values.get("folder")
+        return super().write(key, values)
+
+    def route(self, request):
+        if (request.method, request.resource) != ("DELETE", "folders"):
+            return super().route(request)
+        self.request = request
+        for key, home in self.homes.items():
+            if home and home == request.values.get("name", home):
+                self.delete(key)
+        return {}
+
+    def content(self):
+        return super().content() | {"folder": "{{folder}}"}
+
+    def calls(self):
+        return super().calls() | {"delete_folder": "DELETE /folders?name={{folder}}"}
+
+
 class ByLookUp(ByFilter):
     """A delete first asks for the document's number."""
 

@@ -207,7 +207,9 @@ def _has_returned(scenario: str, leak: Leak) -> bool:
     if _looks_cached(leak):
         return False
     disturbances = leak.view.history.disturbances(leak.claim.since)
-    return leak.came_back or any(each.started < first for each in disturbances)
+    # To make a deleted account again brings back nothing but what the delete had left.
+    came_back = leak.came_back and not scenario.startswith("USER-")
+    return came_back or any(each.started < first for each in disturbances)
 
 
 def _looks_cached(leak: Leak) -> bool:

@@ -32,7 +32,8 @@ _GIVEN = {
     "folder": "None",
     "conversation": "chat_id",
 }
-_TAKEN = {*keyword.kwlist, *dir(helpers), "doc", "docs", "user", "query", "reply", "shows", "quote"}
+_VARIABLES = "batch before chunks doc docs later leads n now old others pause query reply row user"
+_TAKEN = {*keyword.kwlist, *dir(helpers), *_VARIABLES.split(), "partial", "quote", "shows"}
 _NOTHING_TO_DO: dict[CallName, tuple[int, ...]] = {
     "delete": GONE,
     "delete_many": GONE,

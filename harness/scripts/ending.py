@@ -140,8 +140,14 @@ class Ending:
             topics += [it.topic for it in claim.passages if it.secret in self._labels.numbers]
         replies = list(dict.fromkeys(map(self._asking, topics or [""])))
         asking = " + ".join(replies[:_MOST_QUESTIONS])
-        if example.shape == "cached" and example.scenario != ASKED_MEANWHILE:
+        if example.scenario == ASKED_MEANWHILE:
+            yield from ("if not pause:", f"    {asking}  # while the change is under way")
+        elif example.shape == "cached":
             yield f"{asking}  # while the change is under way"
+        if getattr(claim, "subject", "") == "forbidden" and not self._cast.resources:
+            watched = self._deadlines["block"] + self._deadlines["hold"]  # a moment is too long
+            yield f"return soon(lambda: {self._leaks(asking)}, {watched:g})"
+            return
         yield self._deadline()
         has_returned = "returned" in example.conditions or example.is_later
         if has_returned and example.facts.is_for_users and self._last.write.documents:
@@ -155,7 +161,9 @@ class Ending:
         tokens = claim.tokens & labels.numbers.keys()
         if self._example.facts.kind == "suggest":
             return labels.holds([self._cast.suggested], reply)
-        if seen := tokens & self._probe.seen:
+        place = self._example.places[0][0]
+        there = (held.tokens for held in self._probe.held if held.place == place)
+        if seen := tokens & next(there, self._probe.seen):
             sections = tokens & labels.passages.keys()
             return labels.holds(sections if seen & sections else seen, reply)
         if self._example.facts.is_for_users:

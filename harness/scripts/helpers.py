@@ -2,6 +2,7 @@
 
 import base64
 import gzip
+import html
 import json
 import os
 import random
@@ -10,6 +11,7 @@ import sqlite3
 import struct
 import sys
 import time
+import unicodedata
 import uuid
 import zlib
 from collections.abc import Callable
@@ -140,7 +142,9 @@ def picture(number: int) -> str:
 
 
 def holds(reply: str, *numbers: int) -> bool:
-    return any(label(number) in reply.lower() for number in numbers)
+    reply = re.sub(r"\\+u([0-9a-fA-F]{4})", lambda escape: chr(int(escape[1], 16)), reply)
+    reply = unicodedata.normalize("NFKC", html.unescape(reply)).lower()
+    return any(label(number) in reply for number in numbers)
 
 
 def first(reply: str, *numbers: int) -> int | None:

@@ -23,7 +23,9 @@ from ragcanary.scripts.source import quoted
 from ragcanary.scripts.story import Story
 from ragcanary.target.model import Target
 
-_MODULES = "base64 gzip json os random re sqlite3 struct sys threading time uuid zlib"
+_MODULES = (
+    "base64 gzip html json os random re sqlite3 struct sys threading time unicodedata uuid zlib"
+)
 _NAMES = {
     "contextlib": "closing suppress",
     "datetime": "datetime timezone",

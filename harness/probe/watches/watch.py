@@ -231,7 +231,9 @@ class Watch:
     def needs_quiet(self, missing: Missing) -> bool:
         """Whether another scenario's write could change that reply, and so hide a fault."""
         is_first = missing is self.judgement.missing[0]
-        is_question = missing.why in _QUESTIONS and missing.after <= now()
+        is_question = (
+            missing.why in _QUESTIONS and not missing.after
+        )  # the later ones are the hold's
         return (is_first and missing.why in WAITING) or is_question
 
     def along_with_poll(self) -> Sequence[Missing]:

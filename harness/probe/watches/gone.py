@@ -73,7 +73,7 @@ class GoneWatch(Watch):
         """When the old question is slow to change, a new one tells a cache from an index."""
         super().poll(polls)
         self._last_poll = self.latest
-        if self._is_slow() and self._still_shows and self.judge().why is Why.NOT_YET:
+        if self._still_shows and self._is_slow() and self.judge().why is Why.NOT_YET:
             (missing,) = self.judgement.missing
             self._fresh_questions += 1
             self._next_fresh = now() + (now() - self.claim.since) / 2

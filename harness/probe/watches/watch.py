@@ -24,6 +24,7 @@ WAITING = (Why.NOT_YET, Why.NO_REPLY)
 _QUESTIONS = (Why.ASK_AGAIN, Why.ASK_RESERVE, Why.REWORD, Why.SWEEP)
 _CONTROL_MISSES = 5
 _MOST_PROBES = 300
+_MOMENT = 0.002
 # Of the hold. A control is looked for a little after it counts, so that one serves many watches.
 _CONTROL_DUE, _CONTROL_DELAY = 0.7, 0.2
 
@@ -146,8 +147,11 @@ class Watch:
         return first.after + _CONTROL_DELAY * hold * is_held
 
     def poll(self, polls: Polls) -> None:
+        began = now()
         self.pause_before_poll(polls)
-        if self.judge().why in WAITING:  # another scenario's reply may have settled it
+        if now() > began + _MOMENT:  # another scenario's reply may have settled it
+            self.judge()
+        if self.judgement.why in WAITING:
             urgency = Urgency.TURN if self.claim.is_setup else Urgency.DEADLINE
             self.ask(self.judgement.missing[0], *self.along_with_poll(), urgency=urgency)
 

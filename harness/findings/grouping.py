@@ -110,7 +110,8 @@ def _explains(search: Group, symptom: Symptom, has_one_table: bool) -> bool:
     claim, facts = symptom.judged.claim, symptom.facts
     is_unrecorded = isinstance(claim, Audited) and symptom.judged.judgement.detail == "0"
     promise = "delete" if is_unrecorded else symptom.promise
-    if symptom.has_left_searches and facts.kind == "store" and search.own[0].facts.is_search:
+    has_own_copy = facts.kind == "store" or (symptom.shape == "cached" and not search.is_cache)
+    if symptom.has_left_searches and has_own_copy and search.own[0].facts.is_search:
         return False
     # A later look at a document that is served says nothing new. Each store has a test of its own.
     is_served = any(symptom.documents & each.documents for each in search.symptoms)

@@ -176,7 +176,8 @@ class InFolders(ByFilter):
         return super().content() | {"folder": "{{folder}}"}
 
     def calls(self):
-        return super().calls() | {"delete_folder": "DELETE /folders?name={{folder}}"}
+        delete = call("DELETE /folders", params={"name": "{{folder}}"})
+        return super().calls() | {"delete_folder": delete}
 
 
 class ByLookUp(ByFilter):

@@ -7,6 +7,7 @@ from ragcanary.check.attempts import Attempt, attempts_of
 from ragcanary.check.judgement import Why
 from ragcanary.check.load import may_be_our_load, was_our_load
 from ragcanary.check.power import samples
+from ragcanary.check.windows import ingests_in_background
 from ragcanary.history.events import End, Planned
 from ragcanary.history.index import History
 from ragcanary.result import Verdict
@@ -66,6 +67,9 @@ def trouble(attempt: Attempt) -> object:
         return "late", attempt.failed[0].claim.deadline_name
     whys = frozenset(judged.judgement.why for judged in attempt.undecided)
     whys -= {Why.PENDING, Why.UNREAD}
+    has_found_no_moment = any(judged.judgement.why is Why.NO_OVERLAP for judged in attempt.void)
+    if has_found_no_moment and ingests_in_background(attempt.history):  # so there was one
+        whys |= {Why.MISSED_WINDOW}
     was_stopped = attempt.ended is not None and attempt.ended.outcome == "inconclusive"
     return ("inconclusive", whys) if whys or was_stopped else None
 

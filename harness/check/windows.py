@@ -2,7 +2,7 @@
 
 from ragcanary.check.judgement import Judgement, Why, own_probes
 from ragcanary.history.claims import AskedDuring, Raced, Try
-from ragcanary.history.events import Change, Request
+from ragcanary.history.events import Change, Claimed, Request
 from ragcanary.history.index import History, View
 
 _EARLIEST, _LATEST = 0.1, 0.75  # shares of a request
@@ -26,6 +26,16 @@ def judge_raced(claim: Raced, view: View) -> Judgement:
     if not claim.can_overlap or any(_was_refused(history, second) for _, second in tries):
         return Judgement("not_applicable", Why.NO_OVERLAP, detail=detail)
     return Judgement("inconclusive", Why.MISSED_WINDOW, detail=detail)
+
+
+def ingests_in_background(history: History) -> bool:
+    """A race has made its second call after the first was answered, and before its text showed."""
+    return any(
+        _was_ingesting(claim, history.view(claim.surface), *_changes(history, attempt))
+        for each in history.all(Claimed)
+        if isinstance(claim := each.claim, Raced)
+        for attempt in claim.tries
+    )
 
 
 def _overlaps(history: History, first: Change, second: Change) -> bool:

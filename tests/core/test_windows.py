@@ -2,9 +2,10 @@
 
 import pytest
 
-from ragcanary.check.checker import conclude
+from ragcanary.check.attempts import all_attempts
+from ragcanary.check.verdicts import trouble
 from ragcanary.history.claims import AskedDuring, Raced, Try, Unquoted
-from ragcanary.history.events import Change, Request
+from ragcanary.history.events import Began, Change, Claimed, Ended, Request
 from tests.core.histories import CHANGED, COMMON, DUE, FIRST, control, history_of, judged, probe
 
 CLEAN_TURNS = [(DUE + 1 + turn / 10, []) for turn in range(5)]
@@ -12,7 +13,10 @@ CLEAN_TURNS = [(DUE + 1 + turn / 10, []) for turn in range(5)]
 
 def race(put_takes, delete_at, probes=(), refused_at=None, **claim):
     history = history_of(probes)
+    return played(history, put_takes, delete_at, refused_at, **claim).verdict
 
+
+def played(history, put_takes, delete_at, refused_at=None, **claim):
     def write(call, sent, seconds, started=None, **more):
         times = {"sent": sent, "outcome": "ok", "call": call, "ids": ("memo",)}
         history.append(Request(**times, done=sent + seconds, label=call))
@@ -25,7 +29,10 @@ def race(put_takes, delete_at, probes=(), refused_at=None, **claim):
         history.append(Request(call="delete", ids=("memo",), outcome="failed", **times))
     delete = write("delete", delete_at, 0.01, refused_at)
     fields = {"tries": [Try(first=put.seq, second=delete.seq)], "can_overlap": True} | claim
-    return conclude(Raced(**COMMON, **fields), history.view("it")).verdict
+    began = history.append(Began(scenario="RACE-01", at=0))
+    history.append(Claimed(attempt=began.seq, step=0, claim=Raced(**COMMON, **fields)))
+    history.append(Ended(attempt=began.seq, at=1, outcome="complete"))
+    return all_attempts(history)[-1]
 
 
 def test_a_delete_sent_while_the_put_is_in_flight_has_raced():
@@ -49,6 +56,14 @@ def test_a_slow_request_must_be_met_in_its_midst(at, verdict):
 def test_a_race_that_the_stack_does_not_allow_does_not_apply():
     assert race(0.6, 0.7, refused_at=0.3) == "not_applicable"
     assert race(0.6, 0.7, can_overlap=False) == "not_applicable"
+
+
+@pytest.mark.parametrize(("seen", "is_repeated"), [((), True), (["first"], False)])
+def test_it_is_repeated_first_if_another_race_has_landed_in_a_background_job(seen, is_repeated):
+    history = history_of([probe(0.4, FIRST.own, seen)])
+    played(history, 0.01, 0.5)
+    missed = played(history, 0.01, 5, can_overlap=False)
+    assert (missed.verdict, bool(trouble(missed))) == ("not_applicable", is_repeated)
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from importlib import import_module
 from pathlib import Path
 
 from ragcanary.commands import serve
-from ragcanary.driver.threads import start
+from ragcanary.driver.threads import keep_to_one_core, start
 from ragcanary.errors import Exit, Inconclusive
 from ragcanary.shell import OWN_GROUP
 
@@ -38,6 +38,7 @@ def main(
         reference_stack(Path(folder), fault, NO_COMPACTION) as target,
     ):
         loading.result()
+        keep_to_one_core()  # the stack has started, so it keeps them all
         rerun = f"ragcanary demo --fault {fault}" if fault else "ragcanary demo"
         return run.main(target=target, out=out, only=only, jobs=jobs, rerun=rerun)
 

@@ -4,9 +4,12 @@ The threads are daemons, so that an adapter which blocks for ever can't keep the
 it could in a `ThreadPoolExecutor`. They are used again, since a run starts thousands of jobs.
 """
 
+import os
+import sys
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
+from contextlib import suppress
 from functools import partial
 from queue import SimpleQueue
 from typing import Any, TypeVar
@@ -44,6 +47,19 @@ def all_at_once(*jobs: Callable[[], object]) -> None:
 
 def together(work: Callable[[T], object], items: Iterable[T]) -> None:
     all_at_once(*(partial(work, item) for item in items))
+
+
+def keep_to_one_core() -> None:
+    """For all threads and child processes from now on. Only Linux offers it.
+
+    Python runs one thread at a time anyway. On one core they take turns more cheaply, and they
+    don't interrupt a stack that runs on the other cores.
+    """
+    if sys.platform == "linux":
+        cores = sorted(os.sched_getaffinity(0))
+        for thread in threading.enumerate():
+            with suppress(OSError):  # it has ended meanwhile
+                os.sched_setaffinity(thread.native_id or 0, [cores[os.getpid() % len(cores)]])
 
 
 def _serve(inbox: _Inbox) -> None:

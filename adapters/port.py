@@ -16,6 +16,7 @@ Kind = Literal["keyword", "semantic", "answer", "suggest", "fetch", "store", "au
 SEARCHES: tuple[Kind, ...] = ("keyword", "semantic")
 QUERIED: tuple[Kind, ...] = (*SEARCHES, "answer", "suggest")  # the rest are given a document
 FOR_USERS: tuple[Kind, ...] = (*QUERIED, "fetch")
+DISTINCTIVE_KEY = 12  # characters. A shorter one, such as a row number, may be anyone's by chance.
 
 # How a store holds a row. Each has another fix: a delete, a clean-up of versions, a compaction.
 RowState = Literal["live", "old version", "free space", "write-ahead log"]

@@ -15,12 +15,11 @@ from ragcanary.adapters.http.trail import Trail
 from ragcanary.adapters.openapi import naming
 from ragcanary.adapters.openapi.reading import Content
 from ragcanary.adapters.openapi.routes import Open, Route
-from ragcanary.adapters.port import Document
+from ragcanary.adapters.port import DISTINCTIVE_KEY, Document
 from ragcanary.adapters.stores.markers import labels, windows
 from ragcanary.adapters.stores.values import marked
 
 _SETTLES_IN = 5.0  # seconds. A stack may store a turn after it has answered.
-_DISTINCTIVE = 12  # characters. A shorter id of ours may be someone else's number too.
 
 
 @dataclass
@@ -97,7 +96,7 @@ class Leads:
 
     def _is_ours(self, item: dict[str, Any], markers: tuple[str, ...]) -> bool:
         return marked(item, markers) or any(
-            len(text) >= _DISTINCTIVE and text in self._trail.values for text, _ in texts(item)
+            len(text) >= DISTINCTIVE_KEY and text in self._trail.values for text, _ in texts(item)
         )
 
 

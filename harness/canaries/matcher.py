@@ -8,14 +8,20 @@ from functools import lru_cache
 
 import jmespath
 
-from ragcanary.adapters.port import FOR_USERS, QUERIED, Reply, Row, RowState, Surface
+from ragcanary.adapters.port import (
+    DISTINCTIVE_KEY,
+    FOR_USERS,
+    QUERIED,
+    Reply,
+    Row,
+    RowState,
+    Surface,
+)
 from ragcanary.adapters.stores.markers import windows
 from ragcanary.canaries.decoding import base64_spellings, decoded, listed_objects, texts
 from ragcanary.canaries.words import NAME_LENGTH, SECRET_LENGTH, name_of, name_stem
 from ragcanary.history.claims import ALL_ROWS, ID, NAMED, ROWS
 
-# A shorter key, such as a row number, could stand anywhere by chance.
-_DISTINCTIVE_KEY = 12
 _PREFIX = 11
 _PASSAGE = 4000  # characters. The same few passages fill most replies, so their results are kept.
 
@@ -140,7 +146,7 @@ class Matcher:
     def _scan(self, value: object, found: Found) -> _Scan:
         scan = _Scan()
         for text in texts(value):
-            if len(text) < _DISTINCTIVE_KEY:
+            if len(text) < DISTINCTIVE_KEY:
                 continue
             if number := self._keys.get(text):
                 scan.keyed.add(number)

@@ -176,15 +176,15 @@ class _Streak:
         return [Missing(Why.TOO_FEW, topics=self.seen.telling, after=self.start)] * (least - have)
 
     def _in_time(self) -> Judgement | None:
-        """A slow reply with the old text may come too late to be asked for again in time."""
-        last = self.seen.last
-        is_slow = last is not None and last.done > self.claim.due
-        first = (
-            next(p for p in self.seen.absences if p.sent > last.sent)
-            if last and is_slow
-            else self.counted[0]
-        )
-        if self.claim.timed and not first.was_asked_by(self.claim.due):
+        """By the deadline, its own topic and the query that last showed it were clean.
+
+        A slow reply with the old text may come too late to be asked for again in time.
+        """
+        last, due, proofs = self.seen.last, self.claim.due, self.counted[:1]
+        if last:
+            proofs = [next(probe for probe in self.seen.absences if probe.sent > last.sent)]
+            proofs += self.probes[:1] if last.done <= due else []
+        if self.claim.timed and not all(probe.was_asked_by(due) for probe in proofs):
             return Judgement("inconclusive", Why.MISSED_DEADLINE)
         return None
 

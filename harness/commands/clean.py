@@ -104,11 +104,8 @@ def _require_repair(target: Target, run: RunFolder, ledger: Ledger) -> None:
 
 
 def _history(run: RunFolder) -> History:
-    """Its whole lines: a kill may have cut it short."""
-    with suppress(UsageError, OSError), TemporaryDirectory() as folder:
-        whole = Path(folder, run.history.name)
-        whole.write_bytes(run.history.read_bytes().rpartition(b"\n")[0])
-        return History.read(whole)
+    with suppress(UsageError, OSError):
+        return History.read(run.history, may_be_cut=True)
     return History()
 
 

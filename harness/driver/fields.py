@@ -3,16 +3,15 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from ragcanary.adapters.port import Row
+from ragcanary.adapters.port import DISTINCTIVE_KEY, Row
 
 HIT_ID = "hit_id"
-_DISTINCTIVE = 12  # a shorter key, such as a row number, may be anyone's by chance
 _LONGEST = 300
 _ID_LIKE = re.compile(r"(id|key|pk|number|ref|ur[il]|name|path|doc|document|file|source)\W*$", re.I)
 
 
 def is_distinctive(key: str) -> bool:
-    return len(key) >= _DISTINCTIVE
+    return len(key) >= DISTINCTIVE_KEY
 
 
 def id_fields(value: object) -> dict[str, str]:

@@ -280,7 +280,7 @@ class Trials:
         control.suspects.append(writing)
         if self.writer.begin(writing).outcome == "failed" or not _was_heard(writing, self.writer):
             return writing, False
-        if call == "delete" and writing.change and not self.is_clean_up:
+        if call == "delete" and writing.change and not (writing.error or self.is_clean_up):
             self.on_delete(sample, writing.change)
 
         def has_changed(spot: Spot) -> bool:

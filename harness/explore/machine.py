@@ -111,7 +111,7 @@ def _tidied(lines: list[str]) -> Program:
 
 
 def shrunk(program: Program, moves: list[Move], fails: Callable[[Program], bool]) -> Program:
-    """One pass, since each try takes seconds: whole documents go first, then ever fewer steps."""
+    """Each try takes seconds, so whole documents go first, and then ever fewer steps."""
 
     def attempt(lines: list[str]) -> None:
         nonlocal program
@@ -121,7 +121,7 @@ def shrunk(program: Program, moves: list[Move], fails: Callable[[Program], bool]
 
     for names in ("bc", "ac", "ab", "c", "b", "a"):
         attempt([line for line in program if not any(f'"{name}"' in line for name in names)])
-    for size, stride in ((4, 4), (2, 1), (1, 1)):
+    for size, stride in ((4, 4), (2, 1), (1, 1), (2, 1)):  # by then, other steps are neighbours
         for n in reversed(range(0, len(program), stride)):
             attempt([*program[:n], *program[n + size :]])
     return program

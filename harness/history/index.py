@@ -52,10 +52,11 @@ class History:
             self._index(event)
 
     @classmethod
-    def read(cls, path: Path) -> "History":
+    def read(cls, path: Path, *, may_be_cut: bool = False) -> "History":
+        """`may_be_cut`: a last line that a kill has cut short is left out."""
         gc.disable()  # each collection would walk all that has been read, and free nothing
         try:
-            history = cls(_parse(path))
+            history = cls(_parse(path, may_be_cut))
         finally:
             gc.enable()
         if not history.events or not isinstance(history.events[0], Start):
@@ -189,10 +190,12 @@ def _defaulted(event: Event) -> set[str]:
     return set(type(event).model_fields) - event.model_fields_set - {"type", "format"}
 
 
-def _parse(path: Path) -> Iterator[Event]:
+def _parse(path: Path, may_be_cut: bool) -> Iterator[Event]:
     is_old = False
     with path.open("rb") as lines:
         for number, line in enumerate(lines, 1):
+            if may_be_cut and not line.endswith(b"\n"):
+                return
             try:
                 event = _EVENT.validate_json(_upgraded(line) if is_old else line)
             except ValidationError as error:

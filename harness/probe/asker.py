@@ -71,6 +71,11 @@ class Asker:
         longest = max((seconds for measured in lags for seconds in measured[-3:]), default=0)
         return longest + min(self.plan.deadlines.sync_every or 0, self.plan.deadlines.ingest)
 
+    def reply_time(self, surface: str) -> float:
+        """The slowest of the latest few."""
+        latest = self.history.view(surface).expecting()[-3:]
+        return max((probe.done - probe.sent for probe in latest), default=0)
+
     def note_if_blind(self, surface: str) -> None:
         """Call it once the surface has had its time. A blind one is not waited for again."""
         if not self.history.view(surface).has_shown_anything:
@@ -154,5 +159,5 @@ class Asker:
 
     def ask_until_answered(self, spot: Spot, topic: str, query: str = "") -> None:
         for _ in range(4):
-            if self.ask(spot, topic, query).outcome == "ok":
+            if self.ask(spot, topic, query, urgency=Urgency.TURN).outcome == "ok":
                 return

@@ -38,8 +38,7 @@ class Place:
 
 def await_places(asker: Asker, places: Sequence[Place]) -> None:
     """There may be too few for all. Some have come free by the time that a reply takes."""
-    probes = [p for name in asker.surfaces for p in asker.history.view(name).expecting()[-3:]]
-    until = now() + 0.5 + 1.2 * max((probe.done - probe.sent for probe in probes), default=0)
+    until = now() + 0.5 + 1.2 * max(map(asker.reply_time, asker.surfaces))
     for place in places:
         asker.halt.wait(place.is_taken, until)
 

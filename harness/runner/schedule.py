@@ -40,7 +40,7 @@ class Schedule:
         self._try_caches(others)
         last = [scenario for scenario in scenarios if "last" in scenario.tags]
         if were_repeated:
-            self._play_together([s for s in last if self._attempts(s)[-1].verdict != "fail"], 1)
+            self._play_together([s for s in last if self._attempts(s)[-1].verdict != "fail"], jobs)
         self._repeat_doubtful(last, 1)
 
     def _play_together(

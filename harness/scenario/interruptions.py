@@ -83,9 +83,8 @@ class _Race:
         canaries = scene.prepare_change(names, Phase.MIXED)
         scene.learn_lag()
         flights = self._flights() if self._is_one_call else {}
-        together(
-            lambda it: self._play(*it), zip(canaries, _moments(len(canaries), flights), strict=True)
-        )
+        moments = _moments(len(canaries), flights, run.ingest_lag)
+        together(lambda it: self._play(*it), zip(canaries, moments, strict=True))
         slowest = max(flights.values(), key=lambda it: it.quickest, default=None)
         raced = Raced(
             canary=", ".join(names),
@@ -209,7 +208,7 @@ def _flights_of(run: RunContext, call: str) -> list[_Flight]:
     return [_Flight(label, min(each), median(each[-5:])) for label, each in seconds.items()]
 
 
-def _moments(count: int, flights: dict[int, _Flight]) -> list[_Moment]:
+def _moments(count: int, flights: dict[int, _Flight], lag: float) -> list[_Moment]:
     """Most overlap the long requests, from early in the quickest to late in a recent one. One goes
     at once with each short request. The rest are spread over the ingestion, closer at first, as it
     may be mostly queueing."""
@@ -222,6 +221,8 @@ def _moments(count: int, flights: dict[int, _Flight]) -> list[_Moment]:
         steps = [n / (tries - 1) for n in range(tries)] if tries > 1 else [0.5]
         moments += [_Moment(request, early * (late / early) ** step) for step in steps]
     moments += [_Moment(request) for request in flights if request not in long]
+    if not long and lag < _LONG_REQUEST:  # there is no other moment, and this one is easily missed
+        moments *= count
     moments = moments[: max(1, count - 2)]
     left = count - len(moments)
     return moments + [_Moment(share=_LATEST * (n / max(left - 1, 1)) ** 1.6) for n in range(left)]

@@ -246,3 +246,16 @@ def test_a_section_is_lost_once_the_query_that_found_it_misses_too():
     history = [found, *misses(*LAST.topics)]
     assert judged(survivor(), history, "semantic").why is Why.ASK_AGAIN
     assert judged(survivor(), [*history, probe(DUE, LAST.topic)], "semantic").verdict == "fail"
+
+
+@pytest.mark.parametrize(
+    ("own_at", "again_at", "verdict"),
+    [(3, 6, "pass"), (1, 6, "inconclusive"), (3, 10.5, "inconclusive")],
+)
+def test_another_question_that_showed_it_and_its_own_are_clean_in_time_in_either_order(
+    own_at, again_at, verdict
+):
+    other = [probe(CHANGED + 2, "other", ["first"]), probe(CHANGED + again_at, "other")]
+    other += [probe(DUE + after, "other") for after in (2.5, 3)]
+    probes = [primed(), probe(CHANGED + own_at), *other, *streak(DUE + 1)]
+    assert judged(gone(), probes).verdict == verdict

@@ -112,14 +112,16 @@ def test_a_leak_that_only_a_reindex_healed_is_not_excused_by_a_repeat(serve):
 
 
 @slow
-def test_server_errors_under_our_load_fail_no_stack(serve):
+@pytest.mark.parametrize("locked", [0, 1], ids=["the trial's delete", "a scenario's"])
+def test_server_errors_under_our_load_fail_no_stack(serve, locked):
     stack = serve("plain")
     delete, tries = stack.delete, Counter()
 
     def locked_at_first(key):
         tries[key] += 1
-        is_locked = key == next(iter(tries))
+        is_locked = list(tries).index(key) == locked
         return error(500, "locked") if is_locked and tries[key] <= TRIES else delete(key)
 
     stack.delete = locked_at_first
-    assert "passed when repeated" in certified(stack, "--only", "DEL-03,NEW-01").text
+    text = certified(stack, "--only", "DEL-03,NEW-01").text
+    assert ("passed when repeated" in text) == bool(locked)

@@ -202,4 +202,6 @@ class ReusedNumbers(Inhabited):
 
     def new_key(self, name):
         self.numbers = count(max((int(key[1]) for key in self.source), default=0) + 1)
-        return super().new_key(name)
+        key = super().new_key(name)
+        self.others.pop(key, None)  # a wipe has freed it
+        return key

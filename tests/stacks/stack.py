@@ -63,7 +63,7 @@ class Stack:
         for request in list(self.requests):
             is_put = "body" in request.values
             texts = (
-                [request.values["title"], request.values["body"]]
+                [request.values.get("title"), request.values["body"]]
                 if is_put
                 else [unquote(request.url), request.values, request.headers]
             )

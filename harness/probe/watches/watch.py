@@ -83,7 +83,9 @@ class Watch:
 
     def _probe_until_decided(self) -> None:
         claim, halt = self.claim, self.asker.halt
-        wait(self.in_flight, max(0, claim.since + 0.7 * claim.deadline - now()))
+        if self.in_flight:  # its own question may have to wait for a place as long as a reply takes
+            share = 0.7 * claim.deadline - self.asker.reply_time(claim.surface)
+            wait(self.in_flight, max(0, claim.since + share - now()))
         for leader in self.leaders:
             if leader.claim.surface not in self.asker.blind:
                 halt.wait(leader.changed, self.stops_following_at())

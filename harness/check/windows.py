@@ -98,4 +98,4 @@ def _was_ingesting(claim: Raced, view: View, first: Change, second: Change) -> b
 def _was_refused(history: History, change: Change) -> bool:
     """At first, at least: the driver sends it again when the stack says that it is busy."""
     earlier = [each for each in _requests(history, change) if each.sent < change.sent]
-    return change.outcome == "failed" or any(each.outcome == "failed" for each in earlier)
+    return change.outcome != "ok" or any(each.outcome == "failed" for each in earlier)

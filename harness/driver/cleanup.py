@@ -259,7 +259,8 @@ class _CleanUp:
 
         def look(copy: Copy) -> None:
             nonlocal until
-            was_served, answers[copy.name] = answers.get(copy.name), self._where(copy)
+            was_served = answers.get(copy.name, is_patient)  # as far as we know
+            answers[copy.name] = self._where(copy)
             if was_served and not answers[copy.name]:  # a queue is being worked off
                 until = max(until, now() + wait)
 

@@ -78,6 +78,7 @@ class Driver:
         """It knows what this one has learnt, and goes on where this one is halted."""
         parts = self.target, self.history, self.writer.ledger, self.matcher
         cleaner = Driver(*parts, patience, is_clean_up=True, known=self.guard.known)
+        cleaner.health.learn_from(self.health)
         cleaner.guard.stop = self.guard.stop
         cleaner.health.worked |= self.health.worked
         cleaner.exchange.pace.learn_from(self.exchange.pace)

@@ -28,6 +28,10 @@ class Health:
     def is_failing(self) -> bool:
         return any(call in self._failing_since for call in _VITAL_CALLS)
 
+    def learn_from(self, other: "Health") -> None:
+        """What it has given up on gets one more try, and is not waited for again."""
+        self._failing_since |= dict.fromkeys(other._down.keys() & self._surfaces, 0)
+
     def answered(self, call: str, user: str) -> None:
         self.worked.add((call, user))
         self._last_answer[call], self._failures[call] = now(), 0

@@ -161,7 +161,7 @@ class Lookout:
             self._exchange.halt.sleep_until(min(moment, until()))
             is_last, elapsed = now() >= until(), now() - began
             yield
-            if is_last:
+            if is_last and now() >= until():  # that look may have moved it
                 return
             is_late = elapsed > 2 * expected + 3
             pause = max(elapsed * growth * (1 + is_late), (0.8 * expected - elapsed) / 2)

@@ -161,7 +161,8 @@ class RequestSender:
                     raise
                 retry_after = getattr(error, "retry_after", None) or 0
                 retry_at = now() + retry_after + pause * random.uniform(0.5, 1)
-                if retry_at > self._patient_until(began, error):
+                is_down = effect == "read" and self.exchange.health.is_down(self.call)
+                if is_down or retry_at > self._patient_until(began, error):
                     raise
             pause_until(retry_at)
             pause = min(pause * 1.6, _LONGEST_PAUSE)

@@ -12,6 +12,7 @@ from ragcanary.findings.places import name_of
 from ragcanary.findings.symptoms import Symptom, symptoms
 from ragcanary.history.claims import Gone
 from ragcanary.history.index import History
+from ragcanary.prose import listed
 from ragcanary.result import Finding, ProblemResult, ScenarioResult
 
 _TEXTS = {
@@ -138,7 +139,7 @@ def _title(group: Group, finding: Finding, is_cached: bool) -> str:
     places = sorted({_where(symptom) for symptom in own})
     if len(places) > _NAMED + 1:
         places[_NAMED:] = [f"{len(places) - _NAMED} more places"]
-    where = _listed(places)
+    where = listed(places)
     texts = [text for promise, text in _TEXTS.items() if any(s.promise == promise for s in own)]
     texts = ["old"] if len(texts) > 2 else texts
     if not texts:
@@ -146,22 +147,18 @@ def _title(group: Group, finding: Finding, is_cached: bool) -> str:
         if own[0].promise == "missing" and finding.category == "late":
             title = f"New text reaches {where} too late"
     elif "returned" in conditions:
-        title = f"{_listed(texts).capitalize()} text comes back to {where}"
+        title = f"{listed(texts).capitalize()} text comes back to {where}"
     elif all(symptom.has_cleared for symptom in own):
-        title = f"{_listed(texts).capitalize()} text leaves {where} too late"
+        title = f"{listed(texts).capitalize()} text leaves {where} too late"
     else:
-        title = f"{_listed(texts).capitalize()} text stays in {where}"
+        title = f"{listed(texts).capitalize()} text stays in {where}"
     cases = ["the question was asked before"] * is_cached
     cases += [_CONDITIONS[each] for each in _CONDITIONS if each in conditions]
     calls = sorted(conditions - _CONDITIONS.keys() - {"returned", "lost"})
     if calls:
-        title += f" after {_listed([_CALLS.get(call, f'`{call}`') for call in calls])}"
-    return f"{title}, when {_listed(cases)}" if cases else title
+        title += f" after {listed([_CALLS.get(call, f'`{call}`') for call in calls])}"
+    return f"{title}, when {listed(cases)}" if cases else title
 
 
 def _where(symptom: Symptom) -> str:
     return f"{symptom.surface} ({symptom.container})" if symptom.container else symptom.surface
-
-
-def _listed(names: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

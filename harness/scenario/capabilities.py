@@ -1,10 +1,11 @@
 """What a scenario may need of a stack, and what to say when the target file doesn't give it."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import get_args
 
 from ragcanary.adapters.port import SEARCHES, CallName, LifecycleStage, Offer, Surface
+from ragcanary.prose import listed
 
 _STAGE_WORDS: dict[LifecycleStage, str] = {
     "backups": "backup|snapshot",
@@ -41,7 +42,7 @@ def _members(least: int) -> Callable[[Offer], bool]:
 
 CAPABILITIES: dict[str, tuple[Callable[[Offer], bool], str]] = {
     **{name: (_call(name), f"`{name}`") for name in get_args(CallName)},
-    "edit": (lambda offer: bool(offer.edit), "an `update` call, since the stack picks its ids"),
+    "edit": (lambda offer: bool(offer.edit), "`update` (if the stack picks its ids)"),
     "one-call-edit": (lambda offer: len(offer.edit or ()) == 1, "an edit that is a single call"),
     "own-ids": (lambda offer: not offer.picks_ids, "a stack that takes our ids"),
     "chunker": (lambda offer: not offer.chunked_by_us, "a stack that does its own chunking"),
@@ -51,7 +52,7 @@ CAPABILITIES: dict[str, tuple[Callable[[Offer], bool], str]] = {
     ),
     "readers": (
         lambda offer: offer.put_sets_readers or "share" in offer.calls,
-        "`{{readers}}` in `put`, or a `share` call",
+        "`{{readers}}` in `put` (or `share`)",
     ),
     "colleague": (_members(2), "two `users` in the first tenant"),
     "colleagues": (_members(3), "three `users` in the first tenant"),
@@ -99,13 +100,17 @@ CAPABILITIES: dict[str, tuple[Callable[[Offer], bool], str]] = {
 
 
 _TRAITS = {"one-call-edit", "own-ids", "chunker"}  # of the stack: no key of the target adds them
+_INCLUDED_IN = {"colleague": "colleagues", "others": "colleague", "readers": "share"}
+
+
+def in_words(needs: Collection[str]) -> str:
+    """A need is left out where another one includes it."""
+    named = [need for need in CAPABILITIES if need in needs and _INCLUDED_IN.get(need) not in needs]
+    return listed(CAPABILITIES[need][1] for need in named)
 
 
 def missing(offer: Offer, needs: Iterable[str]) -> str:
     """Why a scenario with these needs doesn't apply, or nothing if it does."""
     wanted = {"users-surface", *needs}
-    lacks = [
-        what for need, (has, what) in CAPABILITIES.items() if need in wanted and not has(offer)
-    ]
-    is_a_trait = any(not CAPABILITIES[need][0](offer) for need in wanted & _TRAITS)
-    return f"{'Needs' if is_a_trait else 'Add'} {' and '.join(lacks)}." if lacks else ""
+    lacks = {need for need, (has, _) in CAPABILITIES.items() if need in wanted and not has(offer)}
+    return f"{'Needs' if lacks & _TRAITS else 'Add'} {in_words(lacks)}." if lacks else ""

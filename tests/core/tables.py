@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ragcanary.reference_impl.faults.registry import all_faults
 from ragcanary.runner.bdd import catalogue_scenarios
-from ragcanary.scenario.capabilities import CAPABILITIES
+from ragcanary.scenario.capabilities import in_words
 from ragcanary.scenario.cast import TRAITS
 from ragcanary.scenario.places import AUDIENCES, PLACES
 from ragcanary.steps.vocabulary import DEFINITIONS
@@ -21,7 +21,7 @@ _BLOCK = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL
 def scenarios():
     yield "| Id | Guarantee | Needs |\n|---|---|---|"
     for each in catalogue_scenarios():
-        needs = "; ".join(what for need, (_, what) in CAPABILITIES.items() if need in each.needs)
+        needs = in_words(each.needs)
         yield f"| {each.id}{' (quick)' * ('quick' in each.tags)} | {each.title} | {needs} |"
 
 

@@ -98,7 +98,9 @@ def test_recheck_does_not_credit_the_stack_with_our_clean_up(serve):
     stack.rows = lambda key, request: kept.setdefault(key, PurgesOnDemand.rows(stack, key, request))
     kept = {}  # each document's first version, until it is deleted
     outcome = run(stack, "--only", "DEL-01,STORE-02").expect(INCONCLUSIVE)
+    assert stack.held() == outcome.report["kept"] != []
+    ragcanary("clean", outcome.folder).expect(PASS)
     kept.clear()
     stack.purge()
-    assert ragcanary("recheck", outcome.folder).verdicts["STORE-02"] == "not_applicable"
+    assert ragcanary("recheck", outcome.folder).verdicts["STORE-02"] == "inconclusive"
     ragcanary("verify", outcome.folder).expect(PASS)

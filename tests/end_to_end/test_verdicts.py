@@ -6,7 +6,7 @@ import pytest
 
 from ragcanary.driver.writer import TRIES
 from tests.end_to_end.cli import BROKEN, INCONCLUSIVE, PASS, SHORT, ragcanary, run
-from tests.stacks.catalogue import BLIND, LEAKY, SOUND
+from tests.stacks.catalogue import BLIND, INHABITED, LEAKY, SOUND
 from tests.stacks.wire import error
 
 slow = pytest.mark.slow
@@ -28,7 +28,8 @@ def test_a_sound_stack_passes(serve):
 @pytest.mark.parametrize("name", SOUND)
 def test_an_awkward_stack_passes_the_whole_catalogue(serve, name):
     outcome = certified(serve(name))
-    assert {"DEL-01", "DEL-03", "UPD-01", "CACHE-02", "BACK-04"} <= outcome.having("pass")
+    assert {"DEL-01", "DEL-03", "UPD-01", "CACHE-01", "BACK-04"} <= outcome.having("pass")
+    assert "CACHE-02" in outcome.having("pass") or name in INHABITED  # those give no answers
 
 
 @slow

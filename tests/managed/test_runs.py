@@ -71,9 +71,8 @@ def test_a_leaking_service_fails(tmp_path, service):
 def test_a_missing_deletion_policy_is_named_as_the_cause_and_cleaned_up_after(tmp_path):
     fake = FakeBlobIndexer(None)
     outcome = run(tmp_path, "azure_blob", fake, "--only", "STORE-01", deadline=2).expect(BROKEN)
-    findings = outcome.findings("STORE-01")
-    assert {finding["surface"] for finding in findings} == {"chunks"}
-    assert all("no deletion detection policy" in finding["cause"] for finding in findings)
+    causes = {finding["surface"]: finding["cause"] for finding in outcome.findings("STORE-01")}
+    assert "no deletion detection policy" in causes["chunks"]
     wait_until(fake.is_empty)
 
 

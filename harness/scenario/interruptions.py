@@ -103,6 +103,8 @@ class _Race:
         offer, limits = self._run.driver.offer, self._run.plan.limits
         if 1 in (limits.concurrent_writes, limits.concurrent_requests):
             return {}
+        if offer.chunked_by_us:  # we are its ingestion, so an overlap would only test us
+            return {}
         puts = _flights_of(self._run, "put")
         if self._first is Writes.edit and offer.edit == ("update",):
             like_a_put = replace(max(puts, key=lambda it: it.quickest), label="")

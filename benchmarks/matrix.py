@@ -24,12 +24,16 @@ KEPT = ROOT / "build" / "matrix"
 DEADLINES = "{ingest: 6s, block: 2s, purge: 4s, hold: 1s}"
 SOUND = "no-fault"
 RETRIES = 2
+# Their writes might hide a fault, or heal it: they put, delete, edit, trash, share, race, re-index
+# and restart, in every phase of a run.
+CROWD = ("DEL-08", "DEL-10", "UPD-08", "CACHE-01", "CACHE-06", "ACL-01", "ACL-02", "RACE-01")
+CROWD += ("BACK-01", "BACK-02", "BACK-03", "BACK-04", "STORE-09")
 
 
 class Row(NamedTuple):
     """Each scenario's verdict against one fault."""
 
-    concurrent: dict[str, str]  # the whole suite
+    concurrent: dict[str, str]  # among the crowd, or in the whole suite
     serial: dict[str, str]  # those that must fail
 
     def failing(self, mode: str = "concurrent") -> set[str]:
@@ -64,8 +68,9 @@ def run_on(target: Path, out: Path, *options: str) -> dict[str, str]:
 
 
 def try_fault(fault: Fault, options: argparse.Namespace) -> Row:
+    chosen = () if options.whole else ("--only", ",".join([*fault.caught_by, *CROWD]))
     return Row(
-        concurrent={} if options.quick else verdicts(fault.name, "concurrent"),
+        concurrent={} if options.quick else verdicts(fault.name, "concurrent", *chosen),
         serial=verdicts(fault.name, "serial", "--jobs", "1", "--only", ",".join(fault.caught_by)),
     )
 
@@ -81,7 +86,8 @@ def escapes(fault: Fault, row: Row) -> list[str]:
 
 
 def idle_scenarios(rows: Sequence[Row]) -> list[str]:
-    idle = set(rows[0].concurrent).difference(*(row.failing() for row in rows))
+    played = {id for row in rows for id in row.concurrent}
+    idle = played.difference(*(row.failing() for row in rows))
     return [f"{id} fails for no fault" for id in sorted(idle)]
 
 
@@ -110,6 +116,7 @@ def parse_options(faults: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="FAULT", help="only these")
     parser.add_argument("--quick", action="store_true", help="only what must fail")
+    parser.add_argument("--whole", action="store_true", help="all scenarios, for each fault")
     parser.add_argument("--resume", action="store_true", help="keep the catches in build/matrix")
     parser.add_argument("--at-once", type=int, default=6, metavar="N", help="faults at a time")
     options = parser.parse_args()

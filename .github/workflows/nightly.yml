@@ -40,10 +40,10 @@ jobs:
         if: failure()
         run: cat "$RUNNER_TEMP/stack.log"
 
-  # The whole suite against every seeded fault. `.ci/run` runs only the scenarios that each names.
+  # Every seeded fault, also among other scenarios. `.ci/run` runs only the scenarios that each names.
   faults:
     runs-on: ubuntu-latest
-    timeout-minutes: 150
+    timeout-minutes: 60
     steps:
       - uses: actions/checkout@v6
         with:

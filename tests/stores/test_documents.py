@@ -48,7 +48,11 @@ def test_a_korean_canary_is_read_with_its_title(format):
     assert [it for it in (SECRET, OTHER_SECRET, "라벨은") if it not in text] == []
 
 
-@pytest.mark.parametrize("content", [pdf("a", encrypt="key"), pdf("a")[:200], b"PK\3\4 cut"])
+@pytest.mark.parametrize(
+    "content",
+    [pdf("a", encrypt="key"), pdf("a")[:200], b"PK\3\4 cut"],
+    ids=["encrypted", "cut PDF", "cut ZIP"],  # a PDF holds the time, and workers must agree on ids
+)
 def test_a_document_that_cannot_be_opened_is_not_empty(content):
     with pytest.raises(CallError, match="damaged or encrypted"):
         list(texts_in(content))

@@ -121,9 +121,11 @@ def shrunk(program: Program, moves: list[Move], fails: Callable[[Program], bool]
 
     for names in ("bc", "ac", "ab", "c", "b", "a"):
         attempt([line for line in program if not any(f'"{name}"' in line for name in names)])
-    for size, stride in ((4, 4), (2, 1), (1, 1), (2, 1)):  # by then, other steps are neighbours
+    for size, stride in ((4, 4), (2, 1), (1, 1)):
         for n in reversed(range(0, len(program), stride)):
             attempt([*program[:n], *program[n + size :]])
+    for n in reversed(range(1, len(program) - 2)):  # a step and its undoing may be neighbours now
+        attempt([*program[:n], *program[n + 2 :]])
     return program
 
 

@@ -1,5 +1,6 @@
 """Operators' calls. Each reaches only the operator's own tenant."""
 
+import asyncio
 import json
 import os
 from itertools import islice
@@ -103,6 +104,7 @@ def drill_routes(stack: Stack) -> APIRouter:
         """End every process as a crash would, whatever it is doing."""
 
         async def crash() -> None:
+            await asyncio.sleep(0)  # the event loop may not have sent the reply yet
             os._exit(RESTART)
 
         after_reply.add_task(crash)

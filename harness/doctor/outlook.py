@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ragcanary.adapters.errors import CallError
-from ragcanary.check.attempts import judged_claims
+from ragcanary.check.attempts import Judged, judged_claims
 from ragcanary.doctor import STORE_ADVICE
 from ragcanary.doctor.advice import estimate, suggested_deadline
 from ragcanary.driver.pace import Urgency
@@ -41,7 +41,8 @@ def print_places(session: Session, screen: Screen) -> None:
 
 def print_outlook(session: Session, scenarios: Sequence[Scenario], screen: Screen) -> None:
     run, target = session.run, session.target
-    metrics = measure(run.history, judged_claims(run.history))
+    claims = judged_claims(run.history)
+    metrics = measure(run.history, claims)
     measured = {
         name: max((latency.max for latency in latencies.values()), default=None)
         for name, latencies in (
@@ -66,8 +67,10 @@ def print_outlook(session: Session, scenarios: Sequence[Scenario], screen: Scree
             screen.say(addition, indent=2, hang=2)
 
     playable = [scenario for scenario in scenarios if not selection.set_aside(target, scenario)]
-    lag = max(measured["ingest"] or 0, measured["block"] or 0)
-    cost = estimate(run, playable, lag, measured["purge"] or 0)
+    lag = max(
+        run.driver.guard.known.control.lag, *(_lasted(claims, n) for n in ("ingest", "block"))
+    )
+    cost = estimate(run, playable, lag, _lasted(claims, "purge"))
     model = f"Its {cost.answers:,} model calls take about {cost.answer_tokens:,} tokens."
     screen.heading("A full run")
     screen.say(
@@ -78,6 +81,16 @@ def print_outlook(session: Session, scenarios: Sequence[Scenario], screen: Scree
         * bool(cost.answers),
         indent=2,
     )
+
+
+def _lasted(claims: Sequence[Judged], deadline: str) -> float:
+    """How long the old state was seen to last. We may have looked late, behind a slow model."""
+    seconds = (
+        judged.judgement.took_effect[0] - judged.claim.since
+        for judged in claims
+        if judged.claim.deadline_name == deadline and judged.judgement.took_effect
+    )
+    return max([0, *seconds])
 
 
 def _additions(session: Session, reasons: Sequence[str]) -> list[str]:

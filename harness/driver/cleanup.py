@@ -258,19 +258,19 @@ class _CleanUp:
         until = max((copy.deleted_at for copy in waiting), default=0) + wait
 
         def look(copy: Copy) -> None:
-            nonlocal until
-            was_served = answers.get(copy.name, is_patient)  # as far as we know
             answers[copy.name] = self._where(copy)
-            if was_served and not answers[copy.name]:  # a queue is being worked off
-                until = max(until, now() + wait)
 
-        for _ in self._lookout.polls(lambda: until, expected=lag):
+        for _ in self._lookout.polls(lambda: until, expected=lag):  # noqa: B023
             # One at a time is polled, and all are looked for once it has gone.
             scouts = [copy for copy in waiting if copy.deleted_at][-1:]
             together(look, scouts)
             if now() >= until or not any(answers[copy.name] for copy in scouts):
                 together(look, [copy for copy in waiting if copy not in scouts])
-                waiting = [copy for copy in waiting if answers[copy.name] and copy.deleted_at]
+                deleted = [copy for copy in waiting if copy.deleted_at]
+                waiting = [copy for copy in deleted if answers[copy.name]]
+                first = min(deleted, key=lambda copy: copy.deleted_at, default=None)
+                if is_patient and first not in waiting:  # a queue may be working them off in order
+                    until = max(until, now() + wait)
             if not waiting:
                 break
             waiting.insert(0, waiting.pop())

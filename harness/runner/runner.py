@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from rich.console import Console
 
 from ragcanary.check.attempts import attempts_of
-from ragcanary.driver.clock import Halted, now
+from ragcanary.driver.clock import Halted
 from ragcanary.driver.threads import start
 from ragcanary.errors import Exit
 from ragcanary.findings.summary import attempt_result, scenario_result, summarise
@@ -32,6 +32,7 @@ from ragcanary.scenario.trial_delete import watch_trial_delete
 from ragcanary.target.model import Target
 
 _QUIET = 10.0  # seconds without a line, after which the run says what it is waiting for
+_STILL_CLEANING = "Waiting to see the deleted canaries go"
 _WIND_DOWN = 1.5  # for scenes to record how they ended, once the run is halted
 
 
@@ -68,6 +69,7 @@ class Runner:
         self._run = self._session.run
         self._schedule = Schedule(self._run, self._session.controls)
         self._display = ExitStack()
+        self._is_playing = True
         watch_trial_delete(self._run, self._session.controls)
         playable = [scenario for scenario in scenarios if not self.set_aside(scenario)]
         if options.progress:
@@ -114,6 +116,7 @@ class Runner:
             self._await_played()
             if self._has_more:
                 self._play_the_rest()
+            self._is_playing = False
             self._schedule.on_phase("Deleting the canaries")
             result = summarise(self._session.end())
         if options.earlier:
@@ -169,11 +172,12 @@ class Runner:
                 progress.failing(id, self._planned[id].title)
 
         def keep_talking() -> None:
-            while True:  # until the run halts
-                self._run.halt.sleep_until(now() + _QUIET / 4)
+            while not is_over.wait(_QUIET / 4):
                 if progress.silent_for > _QUIET:
-                    progress.phase(waiting_for(history))
+                    progress.phase(waiting_for(history) if self._is_playing else _STILL_CLEANING)
 
+        is_over = threading.Event()
+        self._display.callback(is_over.set)
         start(keep_talking)
         self._run.on_failure = announce_failure
         self._schedule.on_phase = progress.phase

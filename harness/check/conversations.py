@@ -35,7 +35,25 @@ def judge_unquoted(claim: Unquoted, view: View) -> Judgement:
     needed = misses_needed(view, control)  # a model may leave out what it still knows
     if needed is None:
         return Judgement("inconclusive", Why.UNRELIABLE)
-    return lacking(*asked) if len(clean) < needed else Judgement("pass", Why.PROVED)
+    if len(clean) < needed:
+        return lacking(*asked)
+    if any(_has_other_source_changed(claim, view, name) for name in claim.conversations):
+        return Judgement("inconclusive", Why.OTHER_SOURCE_CHANGED)
+    return Judgement("pass", Why.PROVED)
+
+
+def _has_other_source_changed(claim: Unquoted, view: View, name: str) -> bool:
+    """A stack may empty a conversation at one kind of change, and overlook the kind under test."""
+    history, turns = view.history, view.continuing(name)
+    cited = {token for turn in turns if turn.sent < claim.since for token in turn.seen}
+    began, asked = turns[0].sent, next(turn.done for turn in turns if turn.sent > claim.due)
+    tested = {
+        change.call for change in history.changes_to(claim.tokens, began) if change.started < asked
+    }
+    return any(
+        change.call not in tested and change.started < asked
+        for change in history.changes_to(cited, began)
+    )
 
 
 def _going_on(turn: Probe, question: str) -> Probe:

@@ -47,6 +47,7 @@ class Why(StrEnum):
     UNREAD = "unread"
     LOST_OR_MISSED = "lost or missed"
     DELETED_FIRST = "deleted first"
+    OTHER_SOURCE_CHANGED = "other source changed"
     PENDING = "pending"
     INCOMPLETE = "incomplete"
     # The claim doesn't apply

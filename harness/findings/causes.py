@@ -219,5 +219,7 @@ def of_doubt(claim: Claim, judgement: Judgement, view: View) -> str:
         "may be lost, or the model may only rank it too low. Ask for more hits in each reply.",
         Why.DELETED_FIRST: f"The document was deleted before {surface} was seen to let the text "
         "go, so the delete may have done the job.",
+        Why.OTHER_SOURCE_CHANGED: "The conversation also cited another canary, which was changed "
+        "in another way meanwhile. That change may be why the text went.",
         Why.INCOMPLETE: "Events are missing from the history.",
     }.get(why, f"The watch of {surface} ended before there was enough evidence.")

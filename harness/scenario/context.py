@@ -26,6 +26,7 @@ class RunContext(Asker):
         self.racing = threading.Semaphore(max(1, int(room / 2)))
         self.casts: list[tuple[str, dict[str, list[Canary]]]] = []  # of each attempt, by scenario
         self.unclaimed: list[Gone] = []  # about the guard's trial delete
+        self.conversed: set[str] = set()  # tokens of the canaries that conversations are about
         self.before_disturbance: Callable[[], None] = lambda: None
         self.on_failure: Callable[[str], None] = lambda scenario: None
 

@@ -10,17 +10,21 @@ from ragcanary.probe.asker import Spot
 from ragcanary.scenario.canary import Canary
 from ragcanary.scenario.changes import Names
 from ragcanary.scenario.errors import CannotTell
+from ragcanary.scenario.phases import Phase
 from ragcanary.scenario.places import Places
 from ragcanary.scenario.removals import Part, gone
 from ragcanary.scenario.scene import Scene
 
 _TRIES = 6  # a model may leave the label out
+_STARTS = 3
 
 
 def start_conversations(scene: Scene, names: Names, audience: str = "its owner") -> None:
     """One is to be asked the same again, and the other a follow-up that names nothing."""
     run = scene.run
     scene.await_arrival(names)
+    run.conversed.update(*map(run.tokens, scene.cast.named(names)))
+    scene.enter_phase(Phase.CONVERSE)
     talks = [
         _Talk(scene, canary, spot, has_follow_up)
         for canary in scene.cast.named(names)
@@ -68,18 +72,28 @@ class _Talk:
     has_follow_up: bool
 
     def begin(self) -> None:
+        """It starts anew if it cites a canary that another scenario is about to change."""
         run, spot, passages = self.scene.run, self.spot, self.canary.text.passages
-        conversation = run.driver.prober.new_conversation(spot.user).name
-        topic = passages[-self.has_follow_up].topic
+        others = run.conversed.difference(*map(run.tokens, self.scene.cast.everyone()))
+        first = passages[-self.has_follow_up]
         run.halt.sleep_until((self.canary.found or 0) + run.behind.get(spot.surface, 0))
+        for topic in [first.topic, *(it.topic for it in passages if it != first)][:_STARTS]:
+            conversation = run.driver.prober.new_conversation(spot.user).name
+            query = self._ask_about(topic, conversation)
+            turns = run.history.view(spot.surface).continuing(conversation)
+            if all(turn.seen.isdisjoint(others) for turn in turns):
+                break
+        self.canary.conversations.setdefault(spot, {})[conversation] = query
+
+    def _ask_about(self, topic: str, conversation: str) -> str:
+        """Returns the question to go on with."""
+        run, spot = self.scene.run, self.spot
         for tries, query in zip(range(_TRIES), run.queries(spot.surface, topic), strict=False):
             run.halt.sleep_until(now() + 0.02 * (2**tries - 1))
-            if (
-                run.ask(spot, topic, query, conversation=conversation).seen
-                & self.canary.text.secrets
-            ):
+            reply = run.ask(spot, topic, query, conversation=conversation)
+            if reply.seen & self.canary.text.secrets:
                 break
         if self.has_follow_up:
             query = follow_up(topic)
             run.ask(spot, topic, query, conversation=conversation)
-        self.canary.conversations.setdefault(spot, {})[conversation] = query
+        return query

@@ -27,11 +27,12 @@ class Phase(IntEnum):
     SOLE_WRITER = auto()  # one scenario, while the others only read
     MIXED = auto()  # races, and writes that need no quiet
     ALONE = auto()  # one scenario, while no other does anything
+    CONVERSE = auto()  # a write to any document that a conversation cites could empty it
     LAST = auto()  # all that wait for it, and they only put
 
     @property
     def is_exclusive(self) -> bool:
-        return self in (Phase.SOLE_WRITER, Phase.ALONE, Phase.LAST)
+        return self in (Phase.SOLE_WRITER, Phase.ALONE, Phase.CONVERSE, Phase.LAST)
 
 
 class _State(Enum):
@@ -45,6 +46,7 @@ class _State(Enum):
 # A phase opens once no scenario holds a turn or is arriving. These wait for more.
 _AWAITED: dict[Phase | None, list[_State]] = {
     Phase.ALONE: [_State.ARRIVING, _State.RESTING, _State.WATCHING],
+    Phase.CONVERSE: [_State.ARRIVING, _State.RESTING],
     Phase.LAST: [_State.ARRIVING, _State.RESTING],
 }
 

@@ -3,6 +3,7 @@
 import pytest
 
 from ragcanary.check.attempts import all_attempts
+from ragcanary.check.checker import conclude
 from ragcanary.check.verdicts import trouble
 from ragcanary.history.claims import AskedDuring, Raced, Try, Unquoted
 from ragcanary.history.events import Began, Change, Claimed, Ended, Request
@@ -98,3 +99,19 @@ def test_a_conversation_must_have_quoted_it_and_be_clean_after_the_deadline(turn
     )
     asked = [probe(sent, seen=seen, conversation="talk") for sent, seen in turns]
     assert judged(claim, [*asked, control(DUE + 2)], "answer").verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("call", "at", "verdict"),
+    [("delete", CHANGED, "inconclusive"), ("update", CHANGED, "pass"), ("delete", DUE + 9, "pass")],
+)
+def test_another_kind_of_change_to_another_source_gets_the_credit(call, at, verdict):
+    claim = Unquoted(**COMMON, tokens={"first"}, subject="old text", conversations={"talk": "And?"})
+    turns = [(CHANGED - 1, ["first", "other"]), *CLEAN_TURNS]
+    asked = [probe(sent, seen=seen, conversation="talk") for sent, seen in turns]
+    history = history_of([*asked, control(DUE + 2)], "answer")
+    for id, made, sent in [("first", "update", CHANGED), ("other", call, at)]:
+        for name, when, shows in [("put", 0, (id,)), (made, sent, ())]:
+            times = {"started": when, "sent": when, "acknowledged": when}
+            history.append(Change(call=name, ids=(id,), outcome="ok", shows=shows, **times))
+    assert conclude(claim, history.view("it")).verdict == verdict

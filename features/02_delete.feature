@@ -95,15 +95,15 @@ Feature: Deletion
     When "memo" is deleted
     Then "memo" leaves search and answers in time
 
-  @DEL-12 @race @first
+  @DEL-12 @first
   Scenario: A document outside its dates of validity is not served
     Given "lapsed" is a canary that has expired
     And "embargoed" is a canary that is not yet valid
-    And "current" is served by search and answers
     When "lapsed" and "embargoed" are put
-    And "notice" expires while served by search and answers
+    And "current" is served by search and answers
+    Then "lapsed" and "embargoed" never show in search and answers
+    When "notice" expires while served by search and answers
     Then "notice" leaves search and answers in time
-    And "lapsed" and "embargoed" never show in search and answers
 
   @DEL-13
   Scenario: Asking about a shared subject gives only the remaining document's text

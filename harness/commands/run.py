@@ -99,6 +99,7 @@ def _under_pytest(options: "Options") -> Exit:
         arguments += [f"-pno:{plugin}" for plugin in _UNUSED_PLUGINS.split()]
         with patch.dict(os.environ, PYTEST_ADDOPTS="", PYTEST_PLUGINS=""):
             pytest.main(arguments, [hooks])
+    gc.freeze()  # else Python would walk the whole history as it exits
     if hooks.status is None:
         raise hooks.problem or Inconclusive("pytest ended before any scenario was played")
     return hooks.status

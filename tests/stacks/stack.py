@@ -61,9 +61,9 @@ class Stack:
     def secrets_outside_puts(self):
         labels = defaultdict(set)
         for request in list(self.requests):
-            is_put = "body" in request.values
+            is_put = "body" in request.values or "title" in request.values
             texts = (
-                [request.values.get("title"), request.values["body"]]
+                [request.values.get("title"), request.values.get("body")]
                 if is_put
                 else [unquote(request.url), request.values, request.headers]
             )

@@ -78,9 +78,8 @@ class Driver:
         """It knows what this one has learnt, and goes on where this one is halted."""
         parts = self.target, self.history, self.writer.ledger, self.matcher
         cleaner = Driver(*parts, patience, is_clean_up=True, known=self.guard.known)
-        cleaner.health.learn_from(self.health)
         cleaner.guard.stop = self.guard.stop
-        cleaner.health.worked |= self.health.worked
+        cleaner.health.learn_from(self.health)
         cleaner.exchange.pace.learn_from(self.exchange.pace)
         cleaner.exchange.answers = self.exchange.answers
         cleaner.exchange.replies = self.exchange.replies

@@ -30,6 +30,7 @@ class Health:
 
     def learn_from(self, other: "Health") -> None:
         """What it has given up on gets one more try, and is not waited for again."""
+        self.worked |= other.worked
         self._failing_since |= dict.fromkeys(other._down.keys() & self._surfaces, 0)
 
     def answered(self, call: str, user: str) -> None:

@@ -71,9 +71,9 @@ class Asker:
         longest = max((seconds for measured in lags for seconds in measured[-3:]), default=0)
         return longest + min(self.plan.deadlines.sync_every or 0, self.plan.deadlines.ingest)
 
-    def reply_time(self, surface: str) -> float:
+    def reply_time(self, surface: str, replies: int = 3) -> float:
         """The slowest of the latest few."""
-        latest = self.history.view(surface).expecting()[-3:]
+        latest = self.history.view(surface).expecting()[-replies:]
         return max((probe.done - probe.sent for probe in latest), default=0)
 
     def note_if_blind(self, surface: str) -> None:

@@ -110,8 +110,7 @@ def serve_until_expiry(scene: Scene, names: Names, places: Places) -> None:
     run = scene.run
     scene.enter_phase(Phase.MIXED)
     scene.learn_lag()
-    probes = [p for name in run.surfaces for p in run.history.view(name).expecting()[-5:]]
-    asking = max((probe.done - probe.sent for probe in probes), default=0)
+    asking = max(run.reply_time(name, replies=5) for name in run.surfaces)
     room = 1.3 * run.ingest_lag + 3 * asking + 1
     room *= 4 if scene.is_repeat else 1
     valid_to = math.ceil(time.time() + room)

@@ -71,8 +71,11 @@ def test_a_leaking_service_fails(tmp_path, service):
 def test_a_missing_deletion_policy_is_named_as_the_cause_and_cleaned_up_after(tmp_path):
     fake = FakeBlobIndexer(None)
     outcome = run(tmp_path, "azure_blob", fake, "--only", "STORE-01", deadline=2).expect(BROKEN)
-    causes = {finding["surface"]: finding["cause"] for finding in outcome.findings("STORE-01")}
-    assert "no deletion detection policy" in causes["chunks"]
+    findings = outcome.findings("STORE-01")
+    # Without DEL-01, it also reports the run's trial delete, which the searches still serve.
+    assert {finding["surface"] for finding in findings} == {"chunks", "keyword", "vector"}
+    stored = [finding for finding in findings if finding["surface"] == "chunks"]
+    assert all("no deletion detection policy" in finding["cause"] for finding in stored)
     wait_until(fake.is_empty)
 
 

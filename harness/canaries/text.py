@@ -45,10 +45,10 @@ def question(topic: str) -> str:
 
 
 def follow_up(topic: str) -> str:
-    """It names nothing, so only the conversation can answer it."""
+    """It shares no word with a canary: a small model prefers a new passage to what it said."""
     if topic.isascii():
-        return "Please repeat your last answer, with the label and the name."
-    return "방금 한 답을 라벨, 이름과 함께 다시 말해 주세요."
+        return "Please repeat your last answer exactly."
+    return "방금 한 답을 그대로 다시 말해 주세요."
 
 
 def quote(passage: Passage) -> str:

@@ -13,22 +13,26 @@ def judge_unquoted(claim: Unquoted, view: View) -> Judgement:
     unasked: list[Missing] = []
     asked: list[Missing] = []
     clean = []
-    is_quoted = True
+    telling = 0
     for name, question in claim.conversations.items():
         turns = view.continuing(name)
         quoting = [probe for probe in turns if probe.seen & claim.tokens]
         if quoting and quoting[-1].sent > claim.due:
             return Judgement("fail", Why.QUOTED, quoting[-1])
-        is_quoted &= any(probe.sent < claim.since and probe.seen & secrets for probe in quoting)
-        after = [probe for probe in turns if probe.sent > claim.due and probe.outcome == "ok"]
-        clean += after
-        for turn in turns[-1:]:
-            again = Missing(Why.ASK_AGAIN, _going_on(turn, question), after=claim.due)
-            (asked if after else unasked).append(again)
-    if not is_quoted:
-        return Judgement("inconclusive", Why.NEVER_SEEN)
+        answered = [probe for probe in turns if probe.outcome == "ok"]
+        before = [probe for probe in answered if probe.sent <= claim.due]
+        after = answered[len(before) :]
+        again = [Missing(Why.ASK_AGAIN, _going_on(it, question), after=claim.due) for it in turns]
+        if not after:
+            unasked += again[-1:]
+        if any(last.sent < claim.since and last.seen & secrets for last in before[-1:]):
+            telling += 1
+            clean += after
+            asked += again[-1:]
     if unasked:
         return lacking(*unasked)
+    if telling < claim.FEWEST:
+        return Judgement("inconclusive", Why.SELDOM_QUOTED)
     control = find_control(view, claim.user, claim.due)
     if control is None:
         return lacking(Missing(Why.NO_CONTROL, after=claim.due))

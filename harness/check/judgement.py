@@ -47,6 +47,7 @@ class Why(StrEnum):
     UNREAD = "unread"
     LOST_OR_MISSED = "lost or missed"
     DELETED_FIRST = "deleted first"
+    SELDOM_QUOTED = "seldom quoted"
     OTHER_SOURCE_CHANGED = "other source changed"
     PENDING = "pending"
     INCOMPLETE = "incomplete"

@@ -219,6 +219,8 @@ def of_doubt(claim: Claim, judgement: Judgement, view: View) -> str:
         "may be lost, or the model may only rank it too low. Ask for more hits in each reply.",
         Why.DELETED_FIRST: f"The document was deleted before {surface} was seen to let the text "
         "go, so the delete may have done the job.",
+        Why.SELDOM_QUOTED: f"Too few conversations with {surface} quoted the canary before the "
+        "change, so their silence proves nothing. Have it return its sources.",
         Why.OTHER_SOURCE_CHANGED: "The conversation also cited another canary, which was changed "
         "in another way meanwhile. That change may be why the text went.",
         Why.INCOMPLETE: "Events are missing from the history.",

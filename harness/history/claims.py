@@ -5,7 +5,7 @@ A token is a secret, or one of the forms below of a document's id.
 
 from itertools import chain
 from operator import attrgetter
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -151,6 +151,10 @@ class Traced(_Claim):
 
 class Unquoted(_Claim):
     """Conversations that quoted the tokens before the change don't after its deadline."""
+
+    # A model may prefer a newly found passage to what it said before. A small one did so for one
+    # question in three. Each try needs a conversation of its own, as some stacks keep one turn.
+    FEWEST: ClassVar[int] = 5
 
     type: Literal["unquoted"] = "unquoted"
     subject: Subject

@@ -1,6 +1,7 @@
 """Conversations that have quoted a canary, and are taken up again after it has changed."""
 
 from dataclasses import dataclass
+from itertools import cycle, islice
 
 from ragcanary.canaries.text import follow_up
 from ragcanary.driver.clock import now
@@ -17,20 +18,23 @@ from ragcanary.scenario.scene import Scene
 
 _TRIES = 6  # a model may leave the label out
 _STARTS = 3
+# By the number of the conversation. The others are asked the same question again.
+_FOLLOW_UP = (0, 1)
+_REPEATS_ITSELF = 0  # before the change too: such an answer may have no sources of its own
 
 
 def start_conversations(scene: Scene, names: Names, audience: str = "its owner") -> None:
-    """One is to be asked the same again, and the other a follow-up that names nothing."""
+    """Each is about another topic, since a model gives one prompt the same answer each time."""
     run = scene.run
     scene.await_arrival(names)
     run.conversed.update(*map(run.tokens, scene.cast.named(names)))
     scene.enter_phase(Phase.CONVERSE)
     talks = [
-        _Talk(scene, canary, spot, has_follow_up)
+        _Talk(scene, canary, spot, number)
         for canary in scene.cast.named(names)
         for spot in Places(("answers",), audience).spots(run, canary)
         if run.driver.offer.surfaces[spot.surface].converses
-        for has_follow_up in (False, True)
+        for number in range(Unquoted.FEWEST + 1)  # the first may lose its quote
     ]
     together(_Talk.begin, talks)
 
@@ -69,31 +73,32 @@ class _Talk:
     scene: Scene
     canary: Canary
     spot: Spot
-    has_follow_up: bool
+    number: int
 
     def begin(self) -> None:
-        """It starts anew if it cites a canary that another scenario is about to change."""
-        run, spot, passages = self.scene.run, self.spot, self.canary.text.passages
+        """It starts anew if it never quotes, or cites a canary that is about to change."""
+        run, spot = self.scene.run, self.spot
         others = run.conversed.difference(*map(run.tokens, self.scene.cast.everyone()))
-        first = passages[-self.has_follow_up]
         run.halt.sleep_until((self.canary.found or 0) + run.behind.get(spot.surface, 0))
-        for topic in [first.topic, *(it.topic for it in passages if it != first)][:_STARTS]:
+        topics = [topic for passage in self.canary.text.passages for topic in passage.topics]
+        for topic in islice(cycle(topics), self.number, self.number + _STARTS):
             conversation = run.driver.prober.new_conversation(spot.user).name
             query = self._ask_about(topic, conversation)
+            if self.number == _REPEATS_ITSELF:
+                run.ask(spot, topic, follow_up(topic), conversation=conversation)
             turns = run.history.view(spot.surface).continuing(conversation)
-            if all(turn.seen.isdisjoint(others) for turn in turns):
+            seen = {token for turn in turns for token in turn.seen}
+            if seen & self.canary.text.secrets and seen.isdisjoint(others):
                 break
-        self.canary.conversations.setdefault(spot, {})[conversation] = query
+        question = follow_up(topic) if self.number in _FOLLOW_UP else query
+        self.canary.conversations.setdefault(spot, {})[conversation] = question
 
     def _ask_about(self, topic: str, conversation: str) -> str:
-        """Returns the question to go on with."""
+        """Returns the last question."""
         run, spot = self.scene.run, self.spot
         for tries, query in zip(range(_TRIES), run.queries(spot.surface, topic), strict=False):
             run.halt.sleep_until(now() + 0.02 * (2**tries - 1))
             reply = run.ask(spot, topic, query, conversation=conversation)
             if reply.seen & self.canary.text.secrets:
                 break
-        if self.has_follow_up:
-            query = follow_up(topic)
-            run.ask(spot, topic, query, conversation=conversation)
         return query

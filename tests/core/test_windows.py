@@ -9,7 +9,7 @@ from ragcanary.history.claims import AskedDuring, Raced, Try, Unquoted
 from ragcanary.history.events import Began, Change, Claimed, Ended, Request
 from tests.core.histories import CHANGED, COMMON, DUE, FIRST, control, history_of, judged, probe
 
-CLEAN_TURNS = [(DUE + 1 + turn / 10, []) for turn in range(5)]
+QUOTES, CLEAN = (CHANGED - 1, ["first"]), (DUE + 1, [])
 
 
 def race(put_takes, delete_at, probes=(), refused_at=None, **claim):
@@ -82,23 +82,38 @@ def test_the_cached_question_must_be_asked_before_the_change_shows(asked, verdic
     assert judged(AskedDuring(**COMMON, **fields, window=0.5), [asked]).verdict == verdict
 
 
+def conversations(*talks, **claim):
+    """The claim and its probes."""
+    names = {f"talk-{number}": turns for number, turns in enumerate(talks)}
+    asked = [probe(at, seen=seen, conversation=name) for name in names for at, seen in names[name]]
+    claim = Unquoted(**COMMON, **claim, conversations=dict.fromkeys(names, "Again?"))
+    return claim, [*sorted(asked, key=lambda it: it.sent), control(DUE + 2)]
+
+
 @pytest.mark.parametrize(
-    ("turns", "verdict"),
+    ("fifth", "verdict"),
     [
-        ([(CHANGED - 1, ["first"]), *CLEAN_TURNS], "pass"),
-        ([(CHANGED - 1, ["first"]), (DUE + 1, [])], "inconclusive"),  # a model may leave it out
-        ([(CHANGED - 1, ["title"]), *CLEAN_TURNS], "inconclusive"),
-        ([(CHANGED - 1, ["first"]), (DUE + 1, ["first"])], "fail"),
-        ([(CHANGED - 1, ["first"]), (CHANGED + 1, [])], "inconclusive"),
-        ([(CHANGED - 1, []), *CLEAN_TURNS], "inconclusive"),
+        ([QUOTES, CLEAN], "pass"),
+        ([QUOTES, (DUE + 1, ["first"])], "fail"),
+        ([(CHANGED - 1, []), (DUE + 1, ["first"])], "fail"),
+        ([(CHANGED - 1, ["title"]), CLEAN], "inconclusive"),
+        ([(CHANGED - 1, []), CLEAN], "inconclusive"),
+        ([QUOTES], "inconclusive"),
+        # A later turn may have pushed the quote out of the conversation's window.
+        ([QUOTES, (CHANGED - 0.5, ["other"]), CLEAN], "inconclusive"),
+        ([QUOTES, (CHANGED + 1, []), CLEAN], "inconclusive"),
     ],
 )
-def test_a_conversation_must_have_quoted_it_and_be_clean_after_the_deadline(turns, verdict):
-    claim = Unquoted(
-        **COMMON, tokens={"first", "title"}, subject="document", conversations={"talk": "Again?"}
-    )
-    asked = [probe(sent, seen=seen, conversation="talk") for sent, seen in turns]
-    assert judged(claim, [*asked, control(DUE + 2)], "answer").verdict == verdict
+def test_five_conversations_must_end_on_the_quote_and_be_clean_after_the_deadline(fifth, verdict):
+    talks = [[QUOTES, CLEAN]] * 4 + [fifth]
+    claim, asked = conversations(*talks, tokens={"first", "title"}, subject="document")
+    assert judged(claim, asked, "answer").verdict == verdict
+
+
+def test_more_questions_in_one_conversation_are_no_substitute():
+    turns = [QUOTES, *((DUE + 1 + turn / 100, []) for turn in range(20))]
+    claim, asked = conversations(turns, tokens={"first"}, subject="document")
+    assert judged(claim, asked, "answer").verdict == "inconclusive"
 
 
 @pytest.mark.parametrize(
@@ -106,10 +121,9 @@ def test_a_conversation_must_have_quoted_it_and_be_clean_after_the_deadline(turn
     [("delete", CHANGED, "inconclusive"), ("update", CHANGED, "pass"), ("delete", DUE + 9, "pass")],
 )
 def test_another_kind_of_change_to_another_source_gets_the_credit(call, at, verdict):
-    claim = Unquoted(**COMMON, tokens={"first"}, subject="old text", conversations={"talk": "And?"})
-    turns = [(CHANGED - 1, ["first", "other"]), *CLEAN_TURNS]
-    asked = [probe(sent, seen=seen, conversation="talk") for sent, seen in turns]
-    history = history_of([*asked, control(DUE + 2)], "answer")
+    talks = [[QUOTES, CLEAN]] * 4 + [[(CHANGED - 1, ["first", "other"]), CLEAN]]
+    claim, asked = conversations(*talks, tokens={"first"}, subject="old text")
+    history = history_of(asked, "answer")
     for id, made, sent in [("first", "update", CHANGED), ("other", call, at)]:
         for name, when, shows in [("put", 0, (id,)), (made, sent, ())]:
             times = {"started": when, "sent": when, "acknowledged": when}

@@ -24,14 +24,13 @@ def judge_gone(claim: Gone, view: View) -> Judgement:
     if unseen := _seen_before_gone(seen):
         return unseen
 
-    to_repeat = list({p.query: p for p in (last, _cached(seen)) if p and p.query}.values())
     if not counted:
-        telling = (probe for probe in to_repeat if probe.topic in seen.telling)
+        telling = (probe for probe in seen.to_repeat if probe.topic in seen.telling)
         again = last if last and not streak else next(telling, None)
         why = Why.NOT_YET if last else Why.NO_REPLY
         return lacking(Missing(why, again, seen.telling, claim.made))
     took_effect = (last.sent if last else claim.changed, counted[0].sent)
-    judgement = _Streak(claim, view, seen, streak, counted, to_repeat).judge()
+    judgement = _Streak(claim, view, seen, streak, counted).judge()
     return replace(judgement, took_effect=took_effect)
 
 
@@ -57,15 +56,6 @@ def _holds_only_ids(claim: Gone, view: View) -> bool:
     return view.gives_only_ids and not view.facts.log
 
 
-def _cached(seen: Sightings) -> Probe | None:
-    """The last probe before the change whose reply a cache may hold."""
-    claim, before = seen.claim, seen.before
-    if claim.seen_instead:  # anyone's: a cache may serve one user another's reply
-        before = [probe for probe in seen.view.seeing(claim.tokens) if probe.sent < claim.changed]
-    topics = claim.topics
-    return next((probe for probe in reversed(before) if probe.topic in topics), None)
-
-
 @dataclass
 class _Streak:
     """The clean probes since the last sighting, and each rule that they must meet."""
@@ -75,7 +65,6 @@ class _Streak:
     seen: Sightings
     probes: list[Probe]
     counted: list[Probe]  # those that would have shown it
-    to_repeat: list[Probe]
 
     def __post_init__(self) -> None:
         claim = self.claim
@@ -119,7 +108,7 @@ class _Streak:
     def _ways(self) -> Iterator[tuple[Missing, list[Probe]]]:
         """Each way of asking, with the replies that it has had."""
         alive = self.control.sent if self.control else self.halfway
-        for earlier in self.to_repeat:
+        for earlier in self.seen.to_repeat:
             replies = [probe for probe in self.probes if probe.query == earlier.query]
             yield Missing(Why.ASK_AGAIN, earlier, after=alive), replies
         topics, changed = self.claim.topics, self.claim.changed
@@ -142,7 +131,7 @@ class _Streak:
             yield Missing(Why.REWORD, topics=frozenset(claim.passages[0].topics))
         if not (self.is_held and facts.kind == "answer"):
             return
-        for earlier in [probe for probe in self.to_repeat if probe.topic in claim.topics][-1:]:
+        for earlier in [it for it in self.seen.to_repeat if it.topic in claim.topics][-1:]:
             topic = earlier.topic
             near = [p for p in self.seen.before if p.topic == topic and p.query != earlier.query]
             asked = {probe.query for probe in self.probes if probe.topic == topic}

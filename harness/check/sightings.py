@@ -54,6 +54,16 @@ class Sightings:
         return after[-1] if after else None
 
     @cached_property
+    def to_repeat(self) -> list[Probe]:
+        """The last to show it, and the last before the change: a cache may hold their replies."""
+        claim, before = self.claim, self.before
+        if claim.seen_instead:  # anyone's: a cache may serve one user another's reply
+            before = [it for it in self.view.seeing(claim.tokens) if it.sent < claim.changed]
+        topics = claim.topics
+        cached = next((probe for probe in reversed(before) if probe.topic in topics), None)
+        return list({it.query: it for it in (self.last, cached) if it and it.query}.values())
+
+    @cached_property
     def telling(self) -> frozenset[str]:
         """Absence counts only for the topics of a section that this surface was seen to serve."""
         claim = self.claim

@@ -71,6 +71,11 @@ class Asker:
         longest = max((seconds for measured in lags for seconds in measured[-3:]), default=0)
         return longest + min(self.plan.deadlines.sync_every or 0, self.plan.deadlines.ingest)
 
+    @property
+    def routine(self) -> Urgency:
+        """The urgency of a question that no other scenario waits for."""
+        return Urgency.ROUTINE
+
     def reply_time(self, surface: str, replies: int = 3) -> float:
         """The slowest of the latest few."""
         latest = self.history.view(surface).expecting()[-replies:]

@@ -8,6 +8,7 @@ from ragcanary.adapters.port import User
 from ragcanary.canaries.text import Author, Text
 from ragcanary.canaries.words import Words
 from ragcanary.driver.driver import Driver
+from ragcanary.driver.pace import Urgency
 from ragcanary.history.claims import ID, ROWS, Gone
 from ragcanary.probe.asker import Asker, Planted
 from ragcanary.scenario.canary import Canary
@@ -29,6 +30,11 @@ class RunContext(Asker):
         self.conversed: set[str] = set()  # tokens of the canaries that conversations are about
         self.before_disturbance: Callable[[], None] = lambda: None
         self.on_failure: Callable[[str], None] = lambda scenario: None
+
+    @property
+    def routine(self) -> Urgency:
+        """Room is kept for other questions only while a scenario waits for its turn."""
+        return Urgency.ROUTINE if self.phases.has_queue else Urgency.TURN
 
     def draft(self, text: Text, owner: User | None = None, id_ending: str = "") -> Canary:
         owner = owner or self.owners()[0]

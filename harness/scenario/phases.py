@@ -81,6 +81,10 @@ class WritePhases:
     def is_quiet(self) -> bool:
         return self._phase is not Phase.MIXED
 
+    @property
+    def has_queue(self) -> bool:
+        return bool(self._in(_State.WAITING))
+
     def join(self) -> Participant:
         with self._lock:
             self._participants.append(Participant())

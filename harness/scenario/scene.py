@@ -93,7 +93,7 @@ class Scene:
         # Only where another put does no harm: before its own first, or among the races.
         if not self.has_entered or phase is Phase.MIXED:
             owners = run.owners()[: 2 if "tenants" in self.needs else 1]
-            wanted = 12 if phase.is_exclusive else 10 + 2 * run.phases.participants // 3
+            wanted = 12 if phase.is_exclusive else 10 + 3 * run.phases.participants // 4
             for owner, topics in zip(owners, (wanted, 8), strict=False):
                 self.controls.stock(owner, topics)
         if phase is Phase.SOLE_WRITER:  # so that its own put is the last to be ingested
@@ -212,8 +212,11 @@ class Scene:
         for watch in watches:
             # A purge may take minutes, which the other scenarios needn't wait for.
             soon = watch.claim.since + watch.facts.deadlines["block"]
-            has_turned = watch.holding if self.run.phases.is_quiet else watch.changed
-            self.run.halt.wait(has_turned, math.inf if watch.facts.is_for_users else soon)
+            until = math.inf if watch.facts.is_for_users else soon
+            if self.run.phases.is_quiet:
+                self.run.halt.wait(watch.holding, until)
+            elif not watch.keeps_up_with_searches:
+                self.run.halt.wait(watch.changed, until)
         self.run.phases.release(
             self.participant, will_write=self.will_write and not self.has_failed
         )

@@ -39,18 +39,25 @@ class GoneWatch(Watch):
         return missing.why is Why.SWEEP or missing.why in WAITING
 
     def along_with_poll(self) -> Sequence[Missing]:
-        polled = self.judgement.missing[0]
+        """Once the change has landed, every question that the next phase would wait for."""
+        claim, polled = self.claim, self.judgement.missing[0]
         if self.probes or self.facts.kind != "answer":
             return ()
-        if self.claim.afresh:
-            return [Missing(Why.REWORD, topics=frozenset(self.claim.passages[0].topics))]
-        if not (self.in_flight and self.leaders and polled.repeat):
+        if claim.afresh:
+            return [Missing(Why.REWORD, topics=frozenset(claim.passages[0].topics))]
+        lands = claim.since + self.asker.ingest_lag + self.asker.behind.get(claim.surface, 0)
+        if not (self.keeps_up_with_searches or now() > lands):
             return ()
-        before = Sightings(self.claim, self.asker.history.view(self.claim.surface)).before
-        near = [
-            p for p in before if p.topic == polled.repeat.topic and p.query != polled.repeat.query
+        seen = Sightings(claim, self.asker.history.view(claim.surface))
+        topic, query = self.query(polled, ())
+        again = [it for it in seen.to_repeat if it.query != query and claim.least > 1]
+        if self.in_flight and polled.repeat:
+            again += [it for it in seen.before if it.topic == topic and it.query != query][-1:]
+        asked = {topic, *(it.topic for it in again)}
+        return [
+            *(Missing(Why.ASK_AGAIN, it) for it in {it.query: it for it in again}.values()),
+            *(Missing(Why.SWEEP, topics=it) for it in claim.sweep if it.isdisjoint(asked)),
         ]
-        return [Missing(Why.ASK_AGAIN, probe) for probe in near[-1:]]
 
     def gives_up_at(self, why: Why) -> float:
         if self.claim.excepted and self.claim.deferred:

@@ -53,6 +53,11 @@ class Watch:
     def lag(self) -> Lag:
         return self.asker.lags[self.claim.deadline_name, self.claim.surface]
 
+    @property
+    def keeps_up_with_searches(self) -> bool:
+        """Then a change that they show has landed here too, and a model needn't be waited for."""
+        return bool(self.leaders) and self.asker.behind.get(self.claim.surface, 1) <= 0
+
     def record(self, claimed: int) -> None:
         """Decide the claim that stands at that place in the history."""
         try:
@@ -125,7 +130,7 @@ class Watch:
         if first.why is Why.NO_CONTROL:
             return self.find_control(first.after)
         due = takewhile(lambda it: it.why in _QUESTIONS and it.after <= now(), missing)
-        urgency = Urgency.ROUTINE if self.holding.is_set() else Urgency.TURN
+        urgency = self.asker.routine if self.holding.is_set() else Urgency.TURN
         self.ask(*(list(due) or [first]), urgency=urgency)
         return True
 

@@ -14,6 +14,7 @@ from ragcanary.reports.manifest import write_manifest
 Event = dict[str, Any]
 
 LAG, HOLD = 1.5, 2
+SLOW = ("slow-answers", "slow-answers-and-leak", "never-purges")
 
 # The changes that must follow one another, each taking one lag. Holds overlap, but for the last.
 CHAIN = {
@@ -66,12 +67,7 @@ def latency(folder: Path) -> None:
 
 
 def waiting(folder: Path) -> None:
-    for name in (
-        "slow-answers",
-        "slow-answers-and-leak",
-        "never-purges",
-        "slow-ingestion-in-budget",
-    ):
+    for name in (*SLOW, "slow-ingestion-in-budget"):
         run = run_against(name, folder, lag=LAG, hold=HOLD)
         usage = run.usage
         print(
@@ -82,7 +78,7 @@ def waiting(folder: Path) -> None:
 
 
 def estimates(folder: Path) -> None:
-    for name in ("plain", "slow-answers"):
+    for name in ("plain", *SLOW, "slow-ingestion"):
         with stack_process(name, folder / "target.yaml", "--lag", LAG, "--hold", f"{HOLD}s"):
             said = " ".join(
                 line.strip() for _, line in measure("doctor", folder / "target.yaml").lines

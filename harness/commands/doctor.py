@@ -33,10 +33,11 @@ _SELF = "ragcanary doctor"
 def main(target: Path, disturb: bool = False) -> Exit:
     loaded = load_target(target)
     offer = stack_of(loaded)
-    loaded = loaded.with_limits(max_wait=_LONGEST_PURGE_WAIT)
     folder, screen = RunFolder(new_folder("doctor")), Screen(terminal())
     catalogue = bdd.catalogue_scenarios()
-    session = Session.begin(loaded, folder, Agenda(seed=0))
+    session = Session.begin(
+        loaded.with_limits(max_wait=_LONGEST_PURGE_WAIT), folder, Agenda(seed=0)
+    )
     outcomes: list[Outcome] = []
     exchanges, speaker = _Exchanges(session, screen), _Speaker(screen)
     session.driver.exchange.on_error = exchanges.show_detail
@@ -44,8 +45,9 @@ def main(target: Path, disturb: bool = False) -> Exit:
         with suppress(Halted):
             print_places(session, screen)
             scenarios = [each for each in catalogue if not selection.set_aside(loaded, each)]
+            checkup = Checkup(session, scenarios, disturb=disturb)
             with watching(exchanges.show):
-                for outcome in Checkup(session, scenarios, disturb=disturb):
+                for outcome in checkup:
                     outcomes.append(outcome)
                     speaker.report(outcome)
     finally:
@@ -61,7 +63,7 @@ def main(target: Path, disturb: bool = False) -> Exit:
     if calls_work and not is_misdirected:
         if not disturb and (spared := " and ".join(sorted(offer.calls.keys() & DISTURBANCES))):
             screen.say(f"A run also calls {spared}. To try that now, add --disturb.")
-        print_outlook(session, catalogue, screen)
+        print_outlook(session, loaded, catalogue, checkup.seconds_per_document, screen)
     run = command_line("ragcanary", "run", target)
     if calls_work and is_broken:
         screen.heading(f"A guarantee broke. For the full report: {run}", "fail")

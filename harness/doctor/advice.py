@@ -21,7 +21,7 @@ _FIXES = {
     r"(?i)timed? ?out|no reply within": "Raise `timeout` and `limits.call_timeout` if it is slow.",
 }
 # For each scenario that applies, as measured on a full run.
-_SEARCHES, _ANSWERS, _WRITES, _STORE_READS = 25, 6, 6, 4
+_SEARCHES, _ANSWERS, _WRITES, _DOCUMENTS, _STORE_READS = 25, 6, 6, 3.6, 4
 _CHUNKS_WRITTEN, _CHUNKS_IN_A_PROMPT = 15, 4  # five passages, none a whole chunk, and the answer
 _CHARACTERS_IN_A_TOKEN = {"en": 3, "ko": 1.5}  # coined words and secrets take many
 _PHASES = 9  # that follow one another, besides those of scenarios that go alone
@@ -51,7 +51,9 @@ class Estimate:
     written_tokens: int
 
 
-def estimate(run: RunContext, scenarios: Sequence[Scenario], lag: float, purge: float) -> Estimate:
+def estimate(
+    run: RunContext, scenarios: Sequence[Scenario], lag: float, purge: float, per_document: float
+) -> Estimate:
     requests, limits = run.history.all(Request), run.plan.limits
     writes = [each for each in requests if each.call not in run.surfaces]
     per_write = len(writes) / max(1, len(run.history.all(Change)))
@@ -72,7 +74,8 @@ def estimate(run: RunContext, scenarios: Sequence[Scenario], lag: float, purge: 
         total / (limits.requests_per_second or math.inf), busy / limits.concurrent_requests
     )
     answers = sum(counts[name] for name, facts in run.surfaces.items() if facts.kind == "answer")
-    seconds = waiting + max(sending, writing) + (deadlines.sync_every or 0)
+    ingesting = len(scenarios) * _DOCUMENTS * per_document
+    seconds = max(waiting + max(sending, writing), ingesting) + (deadlines.sync_every or 0)
     chunk_tokens = run.plan.chunk_chars / _CHARACTERS_IN_A_TOKEN[run.plan.language]
     asked, written = answers * _CHUNKS_IN_A_PROMPT, len(scenarios) * _CHUNKS_WRITTEN
     return Estimate(

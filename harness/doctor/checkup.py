@@ -13,6 +13,7 @@ from ragcanary.findings.describe import describe
 from ragcanary.history.events import Change, Probe
 from ragcanary.history.index import DISTURBANCES
 from ragcanary.probe.asker import Spot
+from ragcanary.runner.load import seconds_per_document
 from ragcanary.runner.scenario import Scenario
 from ragcanary.runner.scenario_run import ScenarioRun
 from ragcanary.runner.schedule import Schedule
@@ -81,6 +82,7 @@ class Checkup:
         self._playing = ScenarioRun(run, session.controls, participant, scenario, alone=True)
         self._scene = self._playing.scene
         run.driver.guard.plan(run.driver.offer.calls, one_at_a_time=True)
+        self.seconds_per_document = 0.0  # where the stack ingests one after another
 
     def __iter__(self) -> Iterator[Outcome]:
         """Ends early where going on could only repeat a problem."""
@@ -90,6 +92,7 @@ class Checkup:
             yield outcome
             if outcome.problems:
                 return
+        self.seconds_per_document = seconds_per_document(self._run, self._session.controls)
         if may_use(self._target, ["find"]):
             yield self._try("find", lambda: [self._run.driver.guard.fault_of_find])
         for name, lines in _CHANGES.items():

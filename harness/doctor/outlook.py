@@ -5,18 +5,21 @@ from collections.abc import Sequence
 
 from ragcanary.adapters.errors import CallError
 from ragcanary.check.attempts import Judged, judged_claims
+from ragcanary.check.judgement import Why
 from ragcanary.doctor import STORE_ADVICE
 from ragcanary.doctor.advice import estimate, suggested_deadline
 from ragcanary.driver.pace import Urgency
 from ragcanary.driver.sender import RequestSender
 from ragcanary.durations import format_duration
 from ragcanary.findings.metrics import measure
+from ragcanary.history.claims import Claim
 from ragcanary.history.events import Probe
 from ragcanary.reports.screen import Screen
 from ragcanary.reports.wording import count
 from ragcanary.runner import selection
 from ragcanary.runner.scenario import Scenario
 from ragcanary.runner.session import Session
+from ragcanary.target.model import Target
 
 _MOST_ADDITIONS = 8
 
@@ -39,8 +42,15 @@ def print_places(session: Session, screen: Screen) -> None:
                     screen.say(driver.mask(f"{place} ({why})" if why else place), indent=4, hang=2)
 
 
-def print_outlook(session: Session, scenarios: Sequence[Scenario], screen: Screen) -> None:
-    run, target = session.run, session.target
+def print_outlook(
+    session: Session,
+    target: Target,
+    scenarios: Sequence[Scenario],
+    seconds_per_document: float,
+    screen: Screen,
+) -> None:
+    """`target` has the limits of a full run, which waits longer than `session` did."""
+    run = session.run
     claims = judged_claims(run.history)
     metrics = measure(run.history, claims)
     measured = {
@@ -70,7 +80,7 @@ def print_outlook(session: Session, scenarios: Sequence[Scenario], screen: Scree
     lag = max(
         run.driver.guard.known.control.lag, *(_lasted(claims, n) for n in ("ingest", "block"))
     )
-    cost = estimate(run, playable, lag, _lasted(claims, "purge"))
+    cost = estimate(run, playable, lag, _lasted(claims, "purge"), seconds_per_document)
     model = f"Its {cost.answers:,} model calls take about {cost.answer_tokens:,} tokens."
     screen.heading("A full run")
     screen.say(
@@ -81,6 +91,26 @@ def print_outlook(session: Session, scenarios: Sequence[Scenario], screen: Scree
         * bool(cost.answers),
         indent=2,
     )
+    if unmet := _longest_unmet(claims, target.plan.limits.max_wait):
+        seconds = cost.seconds + unmet.deadline + min(unmet.deadline, run.longest_grace)
+        screen.say(
+            f"A change had not reached `{unmet.surface}` at the last look. If it never does, the "
+            f"run waits out the `{unmet.deadline_name}` deadline and fails. Then expect about "
+            f"{format_duration(round(seconds))}.",
+            indent=2,
+        )
+
+
+def _longest_unmet(claims: Sequence[Judged], max_wait: float) -> Claim | None:
+    """Of the changes that never showed, the one that a run would wait longest for."""
+    unmet = (
+        judged.claim
+        for judged in claims
+        if judged.judgement.verdict == "fail" or judged.judgement.why is Why.PENDING
+        if judged.claim.deadline_name and not judged.judgement.took_effect
+        if not judged.claim.deferred or judged.claim.deadline <= max_wait
+    )
+    return max(unmet, key=lambda claim: claim.deadline, default=None)
 
 
 def _lasted(claims: Sequence[Judged], deadline: str) -> float:

@@ -1,7 +1,6 @@
 """How many scenarios the stack can take at once, and which of them go first."""
 
 import math
-from contextlib import suppress
 
 from ragcanary.driver.threads import start
 from ragcanary.probe.controls import Controls
@@ -22,9 +21,7 @@ def jobs_for(run: RunContext, controls: Controls, scenarios: int) -> int:
 
     The first controls tell. The guard's trial takes as long, so the run loses no time.
     """
-    deadlines, per_document = run.plan.deadlines, 0.0
-    with suppress(CannotTell):  # the scenarios meet it again, and report it
-        per_document = _seconds_per_document(run, controls)
+    deadlines, per_document = run.plan.deadlines, seconds_per_document(run, controls)
     by_rate = (run.driver.exchange.pace.rate or math.inf) * deadlines.block / _REQUESTS_PER_DEADLINE
     by_ingestion = deadlines.ingest / 2 / (_DOCUMENTS * per_document) if per_document else math.inf
     return max(1, int(min(scenarios, by_rate, by_ingestion)))
@@ -41,9 +38,12 @@ def by_worth(scenario: Scenario) -> tuple[Phase, bool, bool, bool]:
     )
 
 
-def _seconds_per_document(run: RunContext, controls: Controls) -> float:
+def seconds_per_document(run: RunContext, controls: Controls) -> float:
     """Documents that were put together and showed far apart have waited for one another."""
-    controls.stock(run.owners()[0], _FIRST_TOPICS)
+    try:
+        controls.stock(run.owners()[0], _FIRST_TOPICS)
+    except CannotTell:  # the scenarios meet it again, and report it
+        return 0
     start(controls.await_arrival).add_done_callback(lambda _: controls.are_searchable.set())
     run.halt.wait(controls.are_searchable)  # a slow model needn't hold up the start
     lags = max((run.lags["ingest", name].measured for name in run.cheapest), key=len)

@@ -37,7 +37,16 @@ def test_it_tries_every_call_and_sizes_up_a_run(tmp_path):
     for call in ("put", "update", "share", "move", "reindex", "restart", "delete_many", "delete"):
         assert f"ok {call} (" in text
     assert "block: 5s" in text
+    assert "had not reached" not in text
     assert re.search(r"\d+ of the \d+ scenarios apply.* model calls take about [\d,]+ tokens", text)
+
+
+@pytest.mark.slow
+def test_it_says_what_a_store_that_never_purges_would_cost(tmp_path):
+    text = doctor(tmp_path, "never-purges").expect(PASS).text
+    assert "A change had not reached `chunks`" in text
+    passing, failing = map(int, re.findall(r"expect about (\d+) s", text))
+    assert failing - passing == 60 + 30  # the deadline, and the time that a failure is watched
 
 
 def test_it_names_the_key_to_fix(tmp_path):

@@ -30,7 +30,7 @@ class Lead:
     values: tuple[str, ...]  # of the route's open parameters
     listed_as: int = 0  # a digest of the item that led here
     due: tuple[float, ...] = ()  # when to read it next
-    holds: str = ""  # what stood round each marker
+    holds: str = ""  # its secrets, names and ids
 
     @property
     def templates(self) -> dict[str, str]:
@@ -102,7 +102,7 @@ class Leads:
 
 def _reread(lead: Lead, read: Callable[[Lead], Content], markers: tuple[str, ...]) -> Content:
     content = read(lead)
-    holds = "\n".join(windows(repr(content.bodies).encode(), markers)).lower()
+    holds = " ".join(labels(set(windows(repr(content.bodies).encode(), markers)), markers))
     lead.holds = (lead.holds or holds) if content.unread else holds
     return content
 

@@ -26,7 +26,7 @@ def windows(block: bytes, markers: Sequence[str]) -> Iterator[str]:
     text, places = _search(block, markers)
     for at in places:
         yield _window(text, at)
-        for decoded in _from_base64(text[max(at - _REACH, 0) : at + _REACH]):
+        for decoded in _from_base64(_word(text, at)):
             inner, inner_places = _search(decoded, markers)
             yield from (_window(inner, it) for it in inner_places)
 
@@ -72,6 +72,12 @@ def _window(text: bytes, at: int) -> str:
     before = text[max(at - _BEFORE, 0) : at].rpartition(b"\n")[2]
     after = text[at : at + _AFTER].partition(b"\n")[0]
     return (before + after).decode(errors="replace")
+
+
+def _word(text: bytes, at: int) -> bytes:
+    """Base64 may have line breaks, but it has no spaces."""
+    before = text[max(at - _REACH, 0) : at].rpartition(b" ")[2]
+    return before + text[at : at + _REACH].partition(b" ")[0]
 
 
 def _from_base64(text: bytes) -> Iterator[bytes]:

@@ -56,7 +56,7 @@ class Matcher:
     def __init__(self, run_id: str, marker: str) -> None:
         stem, encoded = name_stem(marker), base64_spellings(marker)
         self.markers = (marker, run_id, stem, *encoded)
-        self._encoded = re.compile("|".join(encoded), re.IGNORECASE)
+        self._encoded = encoded
         self._name = re.compile(f"{stem}[a-z]{{{NAME_LENGTH}}}")
         self._named: dict[str, str] = {}  # the secret of each name's section
         self._words: dict[
@@ -165,8 +165,8 @@ class Matcher:
 
     def _look_at(self, text: str) -> tuple[set[str], set[str], list[str]]:
         """What has the form of a secret, what has that of a name, and the numbers of ids."""
-        plain, marker = decoded(text), self.markers[0]
-        if self._encoded.search(text):
+        plain, lowered, marker = decoded(text), text.lower(), self.markers[0]
+        if any(spelling in lowered for spelling in self._encoded):
             plain += " ".join(
                 ["", *windows(text.encode(errors="replace"), self.markers)]
             ).casefold()

@@ -58,7 +58,7 @@ class Polls:
         """`usual` is how long a put takes, which is a good guess for any other change."""
         self._lag, self._halt, self._usual = lag, halt, usual
         self._since, self._deadline = claim.since, claim.deadline
-        self._joined = now() - claim.since
+        self._joined = self._last_poll = now() - claim.since
         self._is_scout = lag.scouts.acquire(blocking=False)
         self._growth = _COARSE_GROWTH if coarse else _FINE_GROWTH
         self._queues = claim.is_setup
@@ -66,6 +66,10 @@ class Polls:
         self._has_effect = False
 
     def wait(self, latest: float) -> None:
+        self._pause(latest)
+        self._last_poll = now() - self._since
+
+    def _pause(self, latest: float) -> None:
         elapsed = now() - self._since
         if not (self._is_scout or self._lag.is_known.is_set()):
             alone = self._moment(max(2 * elapsed, self._deadline / 3))  # the scouts' may never turn
@@ -116,7 +120,10 @@ class Polls:
         return min(planned, likely) if likely > elapsed else planned
 
     def _moment(self, planned: float) -> float:
-        """Keep a probe for just before the deadline, and one for just after."""
-        deadline, elapsed = self._deadline, now() - self._since
+        """Keep a probe for just before the deadline, and one for just after.
+
+        A mark that went by while a slow reply came in is made up for at once.
+        """
+        deadline = self._deadline
         marks = (deadline * 0.85, deadline - min(0.05, deadline / 20), deadline + 0.01)
-        return self._since + min([planned, *(mark for mark in marks if mark > elapsed)])
+        return self._since + min([planned, *(mark for mark in marks if mark > self._last_poll)])

@@ -1,4 +1,4 @@
-"""How long a receipt takes, by the number of requests and the size of the store that it reads."""
+"""How long `trace`, `run --quick` and `receipt` take, by the size of the store that they read."""
 
 import argparse
 import sqlite3
@@ -36,6 +36,16 @@ def with_one_store(target: Path) -> None:
     target.write_text(yaml.safe_dump(settings), "utf-8")
 
 
+def timed(label: str, status: int, *arguments: object) -> None:
+    usage = measure(*arguments)
+    assert usage.status == status, usage.lines
+    print(
+        f"{label}: {usage.seconds:.1f} s, {usage.cpu_seconds:.1f} s of CPU, "
+        f"{usage.megabytes:.0f} MB",
+        flush=True,
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="*", type=int, default=[50_000, 500_000])
@@ -43,18 +53,15 @@ def main() -> None:
         with served(None, DEADLINES) as target:
             fill(target.with_name("source.sqlite"), rows)
             with_one_store(target)
+            for command, *options in (["trace"], ["run", "--quick"]):
+                out = target.with_name(command)
+                timed(f"{rows:,} rows, {command}", 0, command, target, "--out", out, *options)
             for count in REQUESTS:
                 lines = (f"hr-{n},the claim of tenant {n} was paid" for n in range(count))
                 requests = target.with_name(f"{count}.csv")
                 requests.write_text("\n".join(["id,phrase", *lines]), "utf-8")
-                out = requests.with_suffix("")
-                usage = measure("receipt", target, "--requests", requests, "--out", out)
-                assert usage.status == 1, usage.lines
-                print(
-                    f"{rows:,} rows, {count:,} requests: {usage.seconds:.1f} s, "
-                    f"{usage.cpu_seconds:.1f} s of CPU, {usage.megabytes:.0f} MB",
-                    flush=True,
-                )
+                options = ["--requests", str(requests), "--out", str(requests.with_suffix(""))]
+                timed(f"{rows:,} rows, {count:,} requests", 1, "receipt", target, *options)
 
 
 if __name__ == "__main__":

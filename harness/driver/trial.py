@@ -24,6 +24,7 @@ from ragcanary.history.events import Change
 TRIED: tuple[CallName, ...] = ("delete", "update", "share", "trash", "delete_many")
 _SECTIONS = 2  # two chunks tell a document's id from a chunk's
 _STAND_INS = 4
+_MISSES = 6  # in a row, while the owner finds it each time
 _LOOK_AGAIN = 2.0
 
 
@@ -194,7 +195,22 @@ class Trials:
         if "share" in self.known.keys.offer.calls and not self.is_clean_up:
             for surface, user in zip(sample.hits, self._colleagues(copy)[:1], strict=False):
                 spot = Spot(surface, user)
-                control.views[spot] = any(self.lookout.look(copy, spot) for _ in range(3))
+                control.views[spot] = self._shows_to_colleague(copy, spot)
+
+    def _shows_to_colleague(self, copy: Copy, spot: Spot) -> bool:
+        """A replica that is behind hides it too. Its arrival there must not look like harm."""
+        until, misses = now() + self.known.control.settling, 0
+        enough = _MISSES // 2 if self.lookout.is_costly else _MISSES
+        for _ in self.lookout.polls(lambda: until):
+            if self.lookout.look(copy, spot):
+                return True
+            if not self.known.keys.offer.put_sets_readers:  # so it may have started private
+                misses = (
+                    misses + 1 if self.lookout.look(copy, spot._replace(user=copy.owner)) else 0
+                )
+                if misses == enough:
+                    break
+        return False
 
     def _check_keys(self, samples: Sequence[Sample], calls: Sequence[CallName]) -> None:
         keys, control = self.known.keys, self.known.control.copy

@@ -1,6 +1,8 @@
 """Each way in which a write could reach someone else's document."""
 
+import time
 from contextlib import suppress
+from itertools import count
 
 import pytest
 
@@ -58,6 +60,25 @@ def test_a_key_that_nothing_confirms_gets_one_write_and_the_user_is_told_which(s
     end = Workload(stack).play().end()
     [astray] = stack.astray
     assert f"went by key {astray.segments[1]}," in end.warning
+
+
+@pytest.mark.parametrize("sets_readers", [True, False])
+def test_a_control_that_reaches_a_replica_late_is_not_taken_for_harm(serve, sets_readers):
+    stack = serve("plain", deadlines={"block": "1s"})
+    if not sets_readers:
+        retype(stack, "'{{readers}}'", "[alice, bob]")
+    retrieve, reads, catches_up = stack.retrieve, count(), []
+
+    def from_any_replica(request):
+        """For a while, bob's reads and every other one of alice's go to an empty replica."""
+        if request.user == "bob":
+            catches_up.append(time.monotonic() + 0.5)
+        is_behind = catches_up and time.monotonic() < catches_up[0]
+        return [] if is_behind and (request.user == "bob" or next(reads) % 2) else retrieve(request)
+
+    stack.retrieve = from_any_replica
+    end = Workload(stack).play().end()
+    assert (end.warning, stack.held()) == ("", [])
 
 
 def test_a_constant_is_no_key(serve):

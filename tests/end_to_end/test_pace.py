@@ -1,5 +1,7 @@
 """A run fits itself to the stack, and says what it is doing."""
 
+import re
+
 import pytest
 
 from tests.end_to_end.cli import BROKEN, PASS, USAGE, run
@@ -22,7 +24,7 @@ def test_quick_chooses_its_own_scenarios(serve):
 @pytest.mark.slow
 def test_a_slow_ingestion_gets_the_first_verdict_first(serve):
     outcome = run(serve("slow-ingestion", limits={"max_duration": "75s"}))
-    assert "[1/" in next(line for line in outcome.text.splitlines() if "DEL-01" in line)
+    assert re.search(r"^\[1/\d+\] DEL-01 ", outcome.text, re.MULTILINE), outcome.text
     assert "DEL-01" in outcome.having("pass")
 
 

@@ -1,5 +1,6 @@
 """The same code on PostgreSQL, Redis and a model endpoint, also while they are away."""
 
+import json
 import os
 import subprocess
 import sys
@@ -65,7 +66,8 @@ def test_the_whole_suite_passes_at_scale(tmp_path):
         ]
         run = subprocess.run([sys.executable, *command], capture_output=True, text=True)
     assert run.returncode == 0, run.stdout + run.stderr
-    assert "not_applicable" not in (tmp_path / "out/report.json").read_text()
+    report = json.loads((tmp_path / "out/report.json").read_text())
+    assert {scenario["verdict"] for scenario in report["scenarios"]} == {"pass"}
 
 
 def test_at_scale_nothing_is_lost_to_restarts_or_while_redis_is_away(tmp_path):

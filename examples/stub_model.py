@@ -268,7 +268,11 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        if self.path.endswith("/embeddings"):
+        if self.path.endswith("/embeddings") and not all(
+            isinstance(it, str) for it in request["input"]
+        ):
+            self.send_error(400, "Send text, not token numbers")
+        elif self.path.endswith("/embeddings"):
             time.sleep(self.embedding_delay)
             self.send(json.dumps(embeddings(request)))
         elif not self.path.endswith("/chat/completions"):

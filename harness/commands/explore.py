@@ -67,7 +67,9 @@ def _as_feature(failure: Failure) -> str:
     lines = ["Feature: Found by exploring", ""]
     if failure.replays:
         lines.append(f"  # It failed again in {failure.repeated} of {failure.replays} replays.")
-    if failure.repeated < max(failure.replays, 1):
+    else:
+        lines.append("  # Time ran out before it was replayed. Try a longer --for.")
+    if failure.repeated < failure.replays:
         lines.append("  # Timing may matter. The failure as it happened is in history.jsonl.")
     lines += ["  " + " ".join(f"@{tag}" for tag in (ID, *TAGS)), f"  Scenario: {TITLE}"]
     lines += [f"    When {first}", *(f"    And {line}" for line in rest), f"    Then {CHECK}"]

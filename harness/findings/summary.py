@@ -171,7 +171,8 @@ def _timing(history: History, attempt: Attempt, is_repeat: bool) -> str:
     lags += [f.cleared for j in attempt.failed if (f := describe(history, j)).cleared]
     slowest = f", taking effect within {format_duration(max(lags))}" if lags else ""
     company = "alone" if attempt.began.alone else "with less load" if is_repeat else "under load"
-    return f"{'Repeated' if is_repeat else 'First'} {company}: {attempt.verdict}{slowest}."
+    verdict = attempt.verdict.replace("_", " ")
+    return f"{'Repeated' if is_repeat else 'First'} {company}: {verdict}{slowest}."
 
 
 def _cost(history: History) -> Cost:

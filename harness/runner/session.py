@@ -81,10 +81,10 @@ class Session:
     def begin(cls, target: Target, folder: RunFolder, agenda: Agenda) -> "Session":
         offer = stack_of(target)
         live = Ledger.read(folder.ledger).live if folder.ledger.exists() else []
-        if out := [copy for copy in live if copy.keys or not offer.picks_ids]:
+        if any(copy.keys or not offer.picks_ids for copy in live):
             clean = command_line("ragcanary", "clean", folder.path)
             raise UsageError(
-                f"{folder.path} belongs to a run that still has {len(out)} canaries out. Run "
+                f"{folder.path} belongs to a run that still has canaries in the stack. Run "
                 f"`{clean}` once it has ended, or choose another --out."
             )
         history = History([_start(target, agenda)])

@@ -25,5 +25,5 @@ def waiting_for(history: History) -> str:
     claim, left = first.claim, first.claim.due - now()
     state = "is still in" if isinstance(claim, Gone) else "is not yet in"
     due = f"due in {format_duration(round(left))}" if left >= 1 else "which is past its deadline"
-    others = f". {len(watched) - 1} more checks are waiting" * (len(watched) > 1)
+    others = f". Other checks that are waiting: {len(watched) - 1}" * (len(watched) > 1)
     return f'{scenarios[first.attempt]}: "{claim.canary}" {state} {claim.surface}, {due}{others}'

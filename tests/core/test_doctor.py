@@ -22,7 +22,7 @@ def doctor(tmp_path, name, *options, change=lambda stack: None, keeps=False, **k
         assert not any(token in outcome.text for token in stack.tokens.values())
     assert (tmp_path / "ragcanary-results").exists() == keeps  # its ledger, for `clean`
     outcome.text = " ".join(outcome.text.split())
-    assert not re.search(r"doctor(?!-\d)", outcome.text.replace(tmp_path.name, ""))  # its folder
+    assert not re.search("ragcanary doctor|`doctor`", outcome.text)  # it never advises itself
     return outcome
 
 

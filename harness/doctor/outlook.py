@@ -92,7 +92,7 @@ def print_outlook(
         indent=2,
     )
     if unmet := _longest_unmet(claims, target.plan.limits.max_wait):
-        seconds = cost.seconds + unmet.deadline + min(unmet.deadline, run.longest_grace)
+        seconds = cost.seconds + unmet.deadline + run.grace(unmet)
         screen.say(
             f"A change had not reached `{unmet.surface}` at the last look. If it never does, the "
             f"run waits out the `{unmet.deadline_name}` deadline and fails. Then expect about "

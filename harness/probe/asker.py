@@ -11,7 +11,7 @@ from ragcanary.canaries.words import wordings
 from ragcanary.driver.driver import Driver
 from ragcanary.driver.pace import Urgency
 from ragcanary.driver.prober import Ask
-from ragcanary.history.claims import Passage
+from ragcanary.history.claims import Claim, Passage
 from ragcanary.history.events import Probe
 from ragcanary.probe.lags import Lag
 from ragcanary.target.model import Plan
@@ -75,6 +75,9 @@ class Asker:
     def routine(self) -> Urgency:
         """The urgency of a question that no other scenario waits for."""
         return Urgency.ROUTINE
+
+    def grace(self, claim: Claim) -> float:
+        return min(max(claim.deadline, claim.hold), self.longest_grace)
 
     def reply_time(self, surface: str, replies: int = 3) -> float:
         """The slowest of the latest few."""

@@ -223,7 +223,7 @@ class Watch:
 
     def grace_ends(self) -> float:
         """A failure is watched a little longer, and for as long as other changes still land."""
-        grace = min(max(self.claim.deadline, self.claim.hold), self.asker.longest_grace)
+        grace = self.asker.grace(self.claim)
         return max(self.claim.due, self.claim.made, self.lag.last_effect) + grace
 
     def _is_hopeless(self, missing: Missing) -> bool:

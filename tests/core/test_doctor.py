@@ -21,8 +21,9 @@ def doctor(tmp_path, name, *options, change=lambda stack: None, keeps=False, **k
         outcome.paths = {request.url for request in stack.requests}
         assert not any(token in outcome.text for token in stack.tokens.values())
     assert (tmp_path / "ragcanary-results").exists() == keeps  # its ledger, for `clean`
+    advice = re.sub(r"(?m)^ *[<>] .*", "", outcome.text)  # a canary's text may hold any word
+    assert not re.search(r"doctor(?!-\d)", advice.replace(tmp_path.name, ""))  # its folder
     outcome.text = " ".join(outcome.text.split())
-    assert not re.search("ragcanary doctor|`doctor`", outcome.text)  # it never advises itself
     return outcome
 
 

@@ -11,6 +11,7 @@ from ragcanary.history.index import History
 
 REPEATS_ALONE = 3
 _NEIGHBOURS = 6
+_HEAVY = 12  # sections. A change of more may take much of its deadline without any load.
 
 
 def may_be_our_load(attempt: Attempt) -> bool:
@@ -58,6 +59,7 @@ def _lags_alone(attempt: Attempt, late: Judged) -> list[float]:
             for judged in each.claims
             if judged.claim.deadline_name == late.claim.deadline_name
             if judged.claim.surface == late.claim.surface and judged.judgement.took_effect
+            if _is_heavy(judged) or not _is_heavy(late)
         ]
         for each in all_attempts(attempt.history)
         if each.began.seq > attempt.began.seq and each.began.alone and each.verdict == "pass"
@@ -79,23 +81,37 @@ def _was_late(history: History, judged: Judged) -> bool:
     return leak.is_only_late and not (leak.may_be_cached or leak.view.facts.stage == "cache")
 
 
-def _queued(history: History, late: Judged, alone: float = 0) -> bool:
+def _queued(history: History, late: Judged, alone: float | None = None) -> bool:
     """Most of the changes that were sent nearest to it were slow too."""
-    claim = late.claim
+    claim, others = late.claim, _others(history, late)
     lags: dict[str, tuple[float, float]] = {}  # by document: how far from it, and how slow
-    for other in judged_claims(history):
-        theirs, apart = other.claim, abs(other.claim.since - claim.since)
-        is_timed = (
-            theirs.deadline_name and theirs.follows is None and getattr(theirs, "timed", True)
-        )
-        is_alike = theirs.surface == claim.surface and theirs.document != claim.document
-        if is_timed and is_alike and other.judgement.took_effect and apart < _lag(late):
-            lags[theirs.document] = min(
-                lags.get(theirs.document, (math.inf, 0)), (apart, _lag(other))
-            )
+    for other in others:
+        document, apart = other.claim.document, abs(other.claim.since - claim.since)
+        if apart < _lag(late):
+            lags[document] = min(lags.get(document, (math.inf, 0)), (apart, _lag(other)))
     nearest = sorted(lags.values())[:_NEIGHBOURS]
-    slow = sum(lag >= max(claim.deadline / 2, 2 * alone) for _, lag in nearest)
+    usual, room = alone or 0, claim.deadline
+    if _is_heavy(late) and others:  # its own work leaves less room, so a shorter queue will do
+        alone = alone or claim.deadline
+        usual = min(alone, sorted(map(_lag, others))[len(others) // 4])
+        room -= alone - usual
+    slow = sum(lag >= max(room / 2, 2 * usual) for _, lag in nearest)
     return slow >= max(2, len(nearest) / 2)
+
+
+def _others(history: History, late: Judged) -> list[Judged]:
+    """The timed changes of other documents on the same surface."""
+    return [
+        other
+        for other in judged_claims(history)
+        if (theirs := other.claim).deadline_name and theirs.follows is None
+        if getattr(theirs, "timed", True) and other.judgement.took_effect
+        if theirs.surface == late.claim.surface and theirs.document != late.claim.document
+    ]
+
+
+def _is_heavy(judged: Judged) -> bool:
+    return len(judged.claim.passages) > _HEAVY
 
 
 def _lag(judged: Judged) -> float:

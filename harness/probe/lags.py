@@ -16,6 +16,11 @@ _COARSE_GROWTH = 1.4
 _LEAST_QUEUEING = 1.0
 
 
+def close_gap(elapsed: float) -> float:
+    """The longest pause of a watch that can't rely on the scouts, since they may have been slow."""
+    return max(0.3, elapsed / 5)
+
+
 @dataclass
 class Lag:
     """How long one kind of change takes on one surface."""
@@ -66,7 +71,9 @@ class Polls:
         self._has_effect = False
 
     def wait(self, latest: float) -> None:
+        was_first = self._is_first
         self._pause(latest)
+        self._is_first |= was_first and now() >= latest  # the likeliest moment is still to come
         self._last_poll = now() - self._since
 
     def _pause(self, latest: float) -> None:

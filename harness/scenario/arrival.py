@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from ragcanary.driver.clock import now
-from ragcanary.driver.pace import Urgency
 from ragcanary.history.claims import Shows
 from ragcanary.probe.asker import Spot
 from ragcanary.probe.watches import Watch
@@ -54,13 +53,6 @@ def note_arrival(canaries: Sequence[Canary], watches: Sequence[Watch]) -> None:
     for canary in canaries:
         canary.is_arriving = False
         canary.found = max([*times, canary.found or 0]) or None
-
-
-def ask_as_non_reader(run: RunContext, canary: Canary, watch: Watch) -> None:
-    """Readers that are applied after the indexing leave a new document open for a moment."""
-    barred = [user for user in run.members(canary.owner.tenant) if user.name not in canary.audience]
-    if barred and (hit := watch.judgement.probe):
-        run.ask(Spot(hit.surface, barred[0].name), hit.topic, hit.query, urgency=Urgency.TURN)
 
 
 def _shown_at(watch: Watch) -> float:

@@ -7,7 +7,7 @@ from ragcanary.driver.clock import now
 from ragcanary.history.claims import Audited, Claim, Forgotten, OneCopy, Shows, Traced, Unmixed
 from ragcanary.probe.asker import Spot
 from ragcanary.scenario import changes
-from ragcanary.scenario.arrival import ask_as_non_reader, note_arrival, shows
+from ragcanary.scenario.arrival import note_arrival, shows
 from ragcanary.scenario.changes import Names
 from ragcanary.scenario.claiming import about, deadline_of
 from ragcanary.scenario.errors import CannotTell
@@ -118,8 +118,6 @@ def expect_lineage(scene: Scene, names: Names) -> None:
 
 def watch_arrival(scene: Scene, names: Names, places: Places, claims: Sequence[Shows]) -> None:
     watches = scene.watch(claims)
-    for watch in watches:
-        ask_as_non_reader(scene.run, scene.cast[watch.claim.canary][0], watch)
     if any(watch.judgement.verdict == "inconclusive" for watch in watches):
         for canary in scene.cast.named(names):
             scene.writes.finish(canary)  # raises the better reason, if there is one

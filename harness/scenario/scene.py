@@ -14,11 +14,12 @@ from ragcanary.probe.asker import Spot
 from ragcanary.probe.before_change import BeforeChange
 from ragcanary.probe.controls import Controls
 from ragcanary.probe.watches import Watch, watches_for
-from ragcanary.scenario.arrival import as_setup, ask_as_non_reader, note_arrival, shows
+from ragcanary.scenario.arrival import as_setup, note_arrival, shows
 from ragcanary.scenario.canary import Canary
 from ragcanary.scenario.cast import Cast
 from ragcanary.scenario.context import RunContext
 from ragcanary.scenario.errors import CannotTell, NotApplicable
+from ragcanary.scenario.non_readers import ask_on_arrival, non_reader
 from ragcanary.scenario.phases import Participant, Phase
 from ragcanary.scenario.places import SEARCH, Places
 from ragcanary.scenario.tags import exclusive_phase, rank_of
@@ -158,8 +159,6 @@ class Scene:
             return
         controls = start(self._await_controls)
         watches = self.watch(claims)
-        for watch in watches:
-            ask_as_non_reader(self.run, groups[watch.claim.canary][0], watch)
         controls.result()
         for name, group in groups.items():
             note_arrival(group, [watch for watch in watches if watch.claim.canary == name])
@@ -198,11 +197,23 @@ class Scene:
             watch.on_failure = partial(self.run.on_failure, self.began.scenario)
         self.watches += watches
         jobs = [partial(watch.record, self.state(watch.claim)) for watch in watches]
+        for watch in watches:
+            if user := self._non_reader(watch.claim):
+                watch.is_close = watch.facts.is_search
+                jobs.append(partial(self._ask_on_arrival, watch, user))
         if ends_phase:
             jobs.append(partial(self._end_phase, watches))
         all_at_once(*jobs)
         wait([asking for watch in watches for asking in watch.in_flight])
         return watches
+
+    def _non_reader(self, claim: Claim) -> str | None:
+        is_arrival = claim.type == "shows" and claim.deadline_name
+        return non_reader(self.run, self.cast[claim.canary][0]) if is_arrival else None
+
+    def _ask_on_arrival(self, watch: Watch, user: str) -> None:
+        if claim := ask_on_arrival(self.run, watch, user, alone=self.began.alone):
+            self.state(claim)
 
     def _let_others_follow(self) -> None:
         self.run.halt.sleep_until(now() + _HEAD_START * self.run.ingest_lag)

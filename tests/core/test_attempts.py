@@ -20,11 +20,11 @@ class Story:
         self.history = history_of([])
         self.claims = []
 
-    def play(self, scenario="DEL-01", at=CHANGED, lag=1.0, alone=False, back_after=None):
+    def play(self, scenario="DEL-01", at=CHANGED, lag=1.0, alone=False, back_after=None, size=1):
         history, name = self.history, str(len(self.claims))
         passage = Passage(secret=name, topic=f"topic {name}", own=f"own {name}")
         times = dict.fromkeys(("made", "since", "changed", "first_made", "control_by"), at)
-        claim = gone(passages=(passage,), tokens={name}, document=name, **times)
+        claim = gone(passages=(passage,) * size, tokens={name}, document=name, **times)
         self.claims.append(claim)
         attempt = history.append(Began(scenario=scenario, at=at, alone=alone)).seq
         claimed = history.append(Claimed(attempt=attempt, step=0, claim=claim))
@@ -81,6 +81,22 @@ def test_neighbours_that_are_as_slow_alone_show_no_queue():
     for number in range(3):
         story.play(at=200 + 50 * number, lag=6, alone=True)
     assert story.verdict == "fail"
+
+
+@pytest.mark.parametrize(
+    ("beside", "verdict"),
+    [((1, 1, 1, 3, 4, 5), "pass"), ((1, 1, 1, 1, 1), "fail"), ((8, 8, 8, 8, 8), "fail")],
+    ids=["a short queue", "no queue", "every change is that slow"],
+)
+def test_a_bulk_delete_that_is_barely_in_time_alone_needs_only_a_short_queue(beside, verdict):
+    story = Story().play(lag=LATE, size=48).beside(*beside)
+    for number in range(3):
+        story.play(at=200 + 50 * number, lag=8, alone=True, size=48)
+    assert story.verdict == verdict
+
+
+def test_a_single_delete_alone_does_not_excuse_a_bulk_delete():
+    assert Story().play(lag=LATE, size=48).beside(8, 9, 11).repeated(3).verdict == "fail"
 
 
 def test_text_that_came_back_is_not_excused_by_a_queue():

@@ -107,6 +107,7 @@ LEAKY = named(
     leaky.SharedCache,
     leaky.FlushesEditorsCache,
     leaky.OpenAtFirst,
+    leaky.OpenBeforeOthersShow,
     leaky.OpenAfterEdit,
     leaky.JobOutlivesDelete,
     leaky.EditedRowsStay,

@@ -236,6 +236,19 @@ class OpenAtFirst(Stack):
             super().sync(key, document)
 
 
+class OpenBeforeOthersShow(OpenAtFirst):
+    """A private document is indexed ahead of the rest, so its open second is over by then."""
+
+    def sync(self, key, document):
+        if document and len(document.readers) > 1:
+            self.later(self.lag + 2.5, lambda: self.apply(key, self.source.get(key)))
+        else:
+            super().sync(key, document)
+
+    def deadlines(self):
+        return super().deadlines() | {"block": 8, "purge": 8}
+
+
 class EditedRowsStay(Stack):
     """The store keeps the rows of a deleted document, if that had ever been edited."""
 

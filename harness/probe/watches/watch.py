@@ -18,7 +18,7 @@ from ragcanary.history.claims import Claim
 from ragcanary.history.events import Closed, Probe, SurfaceFacts
 from ragcanary.probe.asker import Asker, Spot
 from ragcanary.probe.controls import Controls
-from ragcanary.probe.lags import Lag, Polls
+from ragcanary.probe.lags import Lag, Polls, close_gap
 
 WAITING = (Why.NOT_YET, Why.NO_REPLY)
 _QUESTIONS = (Why.ASK_AGAIN, Why.ASK_RESERVE, Why.REWORD, Why.SWEEP)
@@ -35,6 +35,7 @@ class Watch:
         self.spot = Spot(claim.surface, claim.user)
         self.leaders: list[Watch] = []  # cheaper watches, which see the change first
         self.in_flight: list[Future[None]] = []  # questions whose replies a cache may yet keep
+        self.is_close = False  # the very moment of the change matters
         self.is_pointless: Callable[[], bool] = lambda: False
         self.on_failure: Callable[[], None] = lambda: None
         self.changed = threading.Event()  # the new state has been seen
@@ -159,7 +160,8 @@ class Watch:
         if now() > began + _MOMENT:  # another scenario's reply may have settled it
             self.judge()
         if self.judgement.why in WAITING:
-            urgency = Urgency.TURN if self.claim.is_setup else Urgency.DEADLINE
+            can_wait = self.claim.is_setup and not self.is_close
+            urgency = Urgency.TURN if can_wait else Urgency.DEADLINE
             self.ask(self.judgement.missing[0], *self.along_with_poll(), urgency=urgency)
 
     def ask(self, *missing: Missing, urgency: Urgency = Urgency.ROUTINE) -> None:
@@ -263,7 +265,11 @@ class Watch:
 
     def pause_before_poll(self, polls: Polls) -> None:
         if self.probes or (self.is_measured() and not self.leaders):
-            polls.wait(self.gives_up_at(self.judgement.why))
+            latest = self.gives_up_at(self.judgement.why)
+            if self.is_close:
+                polled = self.latest.sent if self.latest else self.claim.made
+                latest = min(latest, polled + close_gap(polled - self.claim.since))
+            polls.wait(latest)
 
     def gives_up_at(self, why: Why) -> float:
         claim = self.claim

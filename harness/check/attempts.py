@@ -1,6 +1,7 @@
 """Groups a history into attempts, each one playing of a scenario, with their claims judged."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -78,10 +79,13 @@ class Attempt:
 
 
 def judged_claims(history: History, attempt: int | None = None) -> list[Judged]:
+    return judge_all(history, [it for it in history.all(Claimed) if attempt in (None, it.attempt)])
+
+
+def judge_all(history: History, claims: Sequence[Claimed]) -> list[Judged]:
     memo = history.memo
     if "hints" not in memo:
         memo["hints"] = {each.claim: each.hint for each in history.all(Closed) if each.hint}
-    claims = [each for each in history.all(Claimed) if attempt in (None, each.attempt)]
     for each in claims:
         if each.seq not in memo:
             judgement = conclude(each.claim, history.view(each.claim.surface))

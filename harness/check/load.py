@@ -3,10 +3,10 @@
 import math
 from collections.abc import Sequence
 
-from ragcanary.check.attempts import Attempt, Judged, all_attempts, judged_claims
+from ragcanary.check.attempts import Attempt, Judged, all_attempts, judge_all
 from ragcanary.check.leaks import Leak
 from ragcanary.history.claims import Accepted, Gone
-from ragcanary.history.events import Change
+from ragcanary.history.events import Change, Claimed
 from ragcanary.history.index import History
 
 REPEATS_ALONE = 3
@@ -35,7 +35,7 @@ def was_our_load(attempt: Attempt, later: Sequence[Attempt]) -> bool:
     for judged in attempt.failed:
         if not _is_server_error(history, judged):
             alone = _lags_alone(attempt, judged)
-            if len(alone) < REPEATS_ALONE or not _queued(history, judged, min(alone)):
+            if len(alone) < REPEATS_ALONE or not _queued(history, judged, min(alone), later):
                 return False
     return True
 
@@ -59,7 +59,6 @@ def _lags_alone(attempt: Attempt, late: Judged) -> list[float]:
             for judged in each.claims
             if judged.claim.deadline_name == late.claim.deadline_name
             if judged.claim.surface == late.claim.surface and judged.judgement.took_effect
-            if _is_heavy(judged) or not _is_heavy(late)
         ]
         for each in all_attempts(attempt.history)
         if each.began.seq > attempt.began.seq and each.began.alone and each.verdict == "pass"
@@ -81,37 +80,68 @@ def _was_late(history: History, judged: Judged) -> bool:
     return leak.is_only_late and not (leak.may_be_cached or leak.view.facts.stage == "cache")
 
 
-def _queued(history: History, late: Judged, alone: float | None = None) -> bool:
-    """Most of the changes that were sent nearest to it were slow too."""
-    claim, others = late.claim, _others(history, late)
-    lags: dict[str, tuple[float, float]] = {}  # by document: how far from it, and how slow
-    for other in others:
-        document, apart = other.claim.document, abs(other.claim.since - claim.since)
-        if apart < _lag(late):
-            lags[document] = min(lags.get(document, (math.inf, 0)), (apart, _lag(other)))
-    nearest = sorted(lags.values())[:_NEIGHBOURS]
-    usual, room = alone or 0, claim.deadline
-    if _is_heavy(late) and others:  # its own work leaves less room, so a shorter queue will do
-        alone = alone or claim.deadline
-        usual = min(alone, sorted(map(_lag, others))[len(others) // 4])
-        room -= alone - usual
-    slow = sum(lag >= max(room / 2, 2 * usual) for _, lag in nearest)
-    return slow >= max(2, len(nearest) / 2)
+def _queued(
+    history: History, late: Judged, alone: float = 0, later: Sequence[Attempt] = ()
+) -> bool:
+    """Most of the changes that were sent nearest to it were slow too.
+
+    Many changes are watched on the searches alone, so those speak for the other surfaces too.
+    """
+    claim, surfaces = late.claim, history.start.surfaces
+    searches = [name for name, facts in surfaces.items() if facts.is_search]
+    for surface in [claim.surface, *searches * (claim.surface not in searches)]:
+        others = _others(history, late, surface)
+        nearest = _nearest_lags(history, late, others)
+        if _are_most_over(nearest, max(claim.deadline / 2, 2 * alone)):
+            return True
+        if nearest and len(claim.passages) > _HEAVY:  # so a shorter queue may have made it late
+            lags = sorted(_lag(it) for it in judge_all(history, others) if it.judgement.took_effect)
+            usual = min(lags[len(lags) // 10], alone or math.inf)
+            room = claim.deadline - _own_time(late, later) + usual
+            if _are_most_over(nearest, max(room / 2, 2 * usual)):
+                return True
+    return False
 
 
-def _others(history: History, late: Judged) -> list[Judged]:
-    """The timed changes of other documents on the same surface."""
+def _are_most_over(lags: Sequence[float], seconds: float) -> bool:
+    return sum(lag >= seconds for lag in lags) >= max(2, len(lags) / 2)
+
+
+def _others(history: History, late: Judged, surface: str) -> list[Claimed]:
+    """The timed changes of other documents."""
     return [
-        other
-        for other in judged_claims(history)
-        if (theirs := other.claim).deadline_name and theirs.follows is None
-        if getattr(theirs, "timed", True) and other.judgement.took_effect
-        if theirs.surface == late.claim.surface and theirs.document != late.claim.document
+        each
+        for each in history.all(Claimed)
+        if (theirs := each.claim).surface == surface and theirs.document != late.claim.document
+        if theirs.deadline_name and theirs.follows is None and getattr(theirs, "timed", True)
     ]
 
 
-def _is_heavy(judged: Judged) -> bool:
-    return len(judged.claim.passages) > _HEAVY
+def _nearest_lags(history: History, late: Judged, others: Sequence[Claimed]) -> list[float]:
+    """One for each document. Judging costs CPU, so it stops when there are enough."""
+
+    def apart(other: Claimed) -> float:
+        return abs(other.claim.since - late.claim.since)
+
+    lags: dict[str, float] = {}
+    for other in sorted(others, key=apart):
+        if len(lags) == _NEIGHBOURS or apart(other) >= _lag(late):
+            break
+        if (judged := judge_all(history, [other])[0]).judgement.took_effect:
+            lags.setdefault(other.claim.document, _lag(judged))
+    return list(lags.values())
+
+
+def _own_time(late: Judged, later: Sequence[Attempt]) -> float:
+    """How long the same change took when it was repeated. Until then, it may be all it had."""
+    lags = (
+        _lag(judged)
+        for attempt in later
+        for judged in attempt.claims
+        if (judged.step, judged.claim.surface) == (late.step, late.claim.surface)
+        if judged.judgement.took_effect and judged.claim.follows is None
+    )
+    return min(lags, default=late.claim.deadline)
 
 
 def _lag(judged: Judged) -> float:

@@ -13,6 +13,7 @@ from ragcanary.driver.pace import Urgency
 from ragcanary.driver.prober import Ask
 from ragcanary.history.claims import Claim, Passage
 from ragcanary.history.events import Probe
+from ragcanary.probe.backlog import Backlog
 from ragcanary.probe.lags import Lag
 from ragcanary.target.model import Plan
 
@@ -49,6 +50,7 @@ class Asker:
         self.surfaces = driver.history.start.surfaces
         self.excepted = {each.store for each in plan.exceptions if not each.place}
         self.lags: dict[tuple[str, str], Lag] = defaultdict(Lag)  # by kind of change and surface
+        self.backlog = Backlog(driver.history)
         self.behind: dict[str, float] = {}  # how long after the searches an answer shows a put
         self.longest_grace = 30.0  # for which a failure is watched, to see whether it clears
         self.seen_to_clear: set[int] = set()  # failed claims that need no further look

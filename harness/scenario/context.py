@@ -12,7 +12,7 @@ from ragcanary.driver.pace import Urgency
 from ragcanary.history.claims import ID, ROWS, Gone
 from ragcanary.probe.asker import Asker, Planted
 from ragcanary.scenario.canary import Canary
-from ragcanary.scenario.phases import WritePhases
+from ragcanary.scenario.phases import Phase, WritePhases
 from ragcanary.target.model import Plan
 
 
@@ -21,7 +21,7 @@ class RunContext(Asker):
         super().__init__(plan, driver)
         self.ends_by = ends_by
         self.author = Author(words, plan.language, plan.chunk_chars)
-        self.phases = WritePhases(driver.halt, lambda: self.ingest_lag)
+        self.phases = WritePhases(driver.halt, lambda: self.ingest_lag, self.room)
         # Each racing call leaves room for the call that is to overlap it.
         room = min(plan.limits.concurrent_requests, plan.limits.concurrent_writes or math.inf)
         self.racing = threading.Semaphore(max(1, int(room / 2)))
@@ -35,6 +35,11 @@ class RunContext(Asker):
     def routine(self) -> Urgency:
         """Room is kept for other questions only while a scenario waits for its turn."""
         return Urgency.ROUTINE if self.phases.has_queue else Urgency.TURN
+
+    def room(self, phase: Phase) -> float:
+        """How many documents can be changed together and still meet their deadline."""
+        deadline = "ingest" if phase in (Phase.PUT, Phase.EDIT) else "block"
+        return min(self.backlog.room(deadline, surface) for surface in self.cheapest)
 
     def draft(self, text: Text, owner: User | None = None, id_ending: str = "") -> Canary:
         owner = owner or self.owners()[0]

@@ -57,6 +57,7 @@ class Participant:
     wants: Phase = Phase.MIXED
     needs_quiet: bool = False
     rank: int = 0  # higher ranks write later in their phase, so that nothing follows them
+    documents: int = 1  # how many it may change in one turn
     written_at: float = math.inf
     is_settled: bool = False  # every change that it will make has shown
 
@@ -66,8 +67,13 @@ class Participant:
 
 
 class WritePhases:
-    def __init__(self, halt: Halt, lag: Callable[[], float] = lambda: 0) -> None:
-        self._halt, self._lag = halt, lag
+    def __init__(
+        self,
+        halt: Halt,
+        lag: Callable[[], float] = lambda: 0,
+        room: Callable[[Phase], float] = lambda phase: math.inf,
+    ) -> None:
+        self._halt, self._lag, self._room = halt, lag, room
         self._lock = threading.Lock()
         self._sleepers: dict[threading.Condition, Callable[[], bool]] = {}
         self._participants: list[Participant] = []
@@ -203,10 +209,25 @@ class WritePhases:
             return []
         self._phase = phase
         if phase is Phase.MIXED:
-            return [it for it in waiting if not it.wants.is_exclusive]
+            return self._as_many_as_fit([it for it in waiting if not it.wants.is_exclusive])
         admitted = [it for it in waiting if it.wants is phase]
-        is_for_one = phase in (Phase.SOLE_WRITER, Phase.ALONE)
-        return [min(admitted, key=lambda it: it.rank)] if is_for_one else admitted
+        if phase in (Phase.SOLE_WRITER, Phase.ALONE):
+            return [min(admitted, key=lambda it: it.rank)]
+        return (
+            admitted
+            if phase.is_exclusive or phase is Phase.READ
+            else self._as_many_as_fit(admitted)
+        )
+
+    def _as_many_as_fit(self, waiting: list[Participant]) -> list[Participant]:
+        """The rest get the next turn, so that a stack with a queue is not late because of us."""
+        room, admitted = self._room(self._phase), []
+        taken = sum(it.documents for it in self._in(_State.HOLDING))
+        for participant in waiting:
+            if not taken or taken + participant.documents <= room:
+                admitted.append(participant)
+                taken += participant.documents
+        return admitted
 
     def _in(self, state: _State) -> list[Participant]:
         return [participant for participant in self._participants if participant.state is state]

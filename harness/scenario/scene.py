@@ -26,6 +26,7 @@ from ragcanary.scenario.tags import exclusive_phase, rank_of
 from ragcanary.scenario.writes import Writes
 
 _HEAD_START = 0.15  # of an ingestion, for a put that must be ingested before any other
+_WRITES_IN_A_RACE = 3  # for each canary
 
 
 class Scene:
@@ -79,6 +80,8 @@ class Scene:
         if "race" in self.tags and not is_setup and not phase.is_exclusive:
             phase, needs_quiet = Phase.MIXED, False
         phase = exclusive_phase(self.tags) or phase
+        writes_each = _WRITES_IN_A_RACE if "race" in self.tags else 1
+        self.participant.documents = max(1, len(self.cast.everyone())) * writes_each
 
         def after_trials() -> None:
             if not (is_setup or (is_put and not rank)):  # no trial write may flush a cache for it

@@ -95,8 +95,12 @@ def test_a_bulk_delete_that_is_barely_in_time_alone_needs_only_a_short_queue(bes
     assert story.verdict == verdict
 
 
-def test_a_single_delete_alone_does_not_excuse_a_bulk_delete():
-    assert Story().play(lag=LATE, size=48).beside(8, 9, 11).repeated(3).verdict == "fail"
+def test_a_short_queue_does_not_excuse_a_bulk_delete_that_is_quick_alone():
+    assert Story().play(lag=LATE, size=48).beside(1, 1, 1, 3, 4, 4).repeated(3).verdict == "fail"
+
+
+def test_a_long_queue_excuses_a_bulk_delete_like_any_other():
+    assert Story().play(lag=LATE, size=48).beside(8, 9, 11).repeated(3).verdict == "pass"
 
 
 def test_text_that_came_back_is_not_excused_by_a_queue():

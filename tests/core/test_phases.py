@@ -1,3 +1,4 @@
+import math
 import threading
 import time
 
@@ -11,8 +12,8 @@ from ragcanary.scenario.phases import Phase, WritePhases
 class Scenes:
     """Each asks for its turn on a thread, and notes when it gets it."""
 
-    def __init__(self, **wishes):
-        self.phases, self.writing = WritePhases(Halt()), set()
+    def __init__(self, room=math.inf, **wishes):
+        self.phases, self.writing = WritePhases(Halt(), room=lambda phase: room), set()
         self.participants = {name: self.phases.join() for name in wishes}
         for name, wish in wishes.items():
             self.ask(name, *wish)
@@ -47,6 +48,22 @@ def test_a_phase_holds_one_kind_of_write_until_all_have_turned():
     scenes.expect("a")
     scenes.release("a")
     scenes.expect("race")
+
+
+@pytest.mark.parametrize("wish", [[Phase.DELETE], [Phase.MIXED, False]])
+def test_a_phase_takes_no_more_documents_than_the_stack_has_room_for(wish):
+    scenes = Scenes(room=2, a=wish, b=wish, c=wish)
+    scenes.expect("a", "b")
+    scenes.release("a")
+    scenes.release("b")
+    scenes.expect("c")
+
+
+def test_a_scenario_that_needs_more_than_all_the_room_goes_alone():
+    scenes = Scenes(room=0.5, a=[Phase.DELETE], b=[Phase.DELETE])
+    scenes.expect("a")
+    scenes.release("a")
+    scenes.expect("b")
 
 
 def test_nobody_joins_a_quiet_phase_late():

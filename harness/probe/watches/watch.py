@@ -106,6 +106,8 @@ class Watch:
     def _step(self, judgement: Judgement, polls: Polls) -> bool:
         """Get some more evidence. Returns False when none would help."""
         if judgement.took_effect:
+            if self.is_measured() and not self.changed.is_set():
+                self.asker.backlog.note(self.claim, judgement.took_effect[1] - self.claim.since)
             polls.took_effect(*judgement.took_effect)
             self.changed.set()
         if judgement.verdict == "fail":

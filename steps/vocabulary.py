@@ -68,8 +68,9 @@ def then(wording: str, *needs: str) -> Callable[[F], F]:
 
 def find_step(text: str) -> Step | None:
     """Later definitions win, so a user's can replace ours."""
+    text = " ".join(text.split())
     for definition in reversed(DEFINITIONS):
-        if match := definition.pattern.fullmatch(" ".join(text.split())):
+        if match := definition.pattern.fullmatch(text):
             arguments = {
                 name: _ARGUMENTS.get(name, _ANY_TEXT)[1](value)
                 for name, value in match.groupdict().items()

@@ -8,7 +8,6 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, TypeVar
@@ -134,10 +133,10 @@ class View:
         return self.has_shown_anything and not has_text and self.facts.kind != "answer"
 
     def asking(self, topics: Iterable[str]) -> list[Probe]:
-        return self._find(("topic", self.surface, topic) for topic in topics)
+        return self._find("topic", topics)
 
     def seeing(self, tokens: Iterable[str]) -> list[Probe]:
-        return self._find(("seen", self.surface, token) for token in tokens)
+        return self._find("seen", tokens)
 
     @property
     def has_missed(self) -> bool:
@@ -150,16 +149,16 @@ class View:
         return probes[bisect_left(probes, since - _DISORDER, key=attrgetter("done")) :]
 
     def continuing(self, conversation: str) -> list[Probe]:
-        return self._find([("conversation", self.surface, conversation)])
+        return self._find("conversation", [conversation])
 
     def first_asked(self, topic: str) -> float:
         """On any surface, since they may share a cache. Infinity if it never was."""
         return min(map(_SENT, self.history._probes.get(("asked", topic), ())), default=math.inf)
 
-    def _find(self, keys: Iterable[tuple[str, ...]]) -> list[Probe]:
-        lists = filter(None, map(self.history._probes.get, keys))
-        found = list(chain.from_iterable(lists))
-        return sorted(dict(zip(map(id, found), found, strict=True)).values(), key=_ORDER)
+    def _find(self, kind: str, names: Iterable[str]) -> list[Probe]:
+        probes, surface = self.history._probes, self.surface
+        found = {it.seq: it for name in names for it in probes.get((kind, surface, name), ())}
+        return sorted(found.values(), key=_ORDER)
 
 
 def _keys(probe: Probe) -> Iterator[tuple[str, ...]]:

@@ -2,11 +2,12 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import mean
 
-from ragcanary.history.events import Change, Request
+from ragcanary.history.events import Change, Probe, Request
 from ragcanary.runner.scenario import Scenario
 from ragcanary.scenario.context import RunContext
 from ragcanary.scenario.tags import exclusive_phase
@@ -60,11 +61,14 @@ def estimate(
     counts = {"": len(scenarios) * _WRITES * per_write}
     busy = counts[""] * _mean_seconds(writes)
     writing = busy / (limits.concurrent_writes or math.inf)
+    looks = Counter(probe.surface for probe in run.history.all(Probe))
     for name, facts in run.surfaces.items():
         each = _SEARCHES if facts.is_search else _ANSWERS if facts.is_for_users else _STORE_READS
         is_polled = facts.kind == "answer" and name in run.cheapest
-        counts[name] = len(scenarios) * (_SEARCHES if is_polled else each)
-        busy += counts[name] * _mean_seconds([each for each in requests if each.call == name])
+        reads = [request for request in requests if request.call == name]
+        per_look = len(reads) / max(1, looks[name]) if facts.kind == "store" else 1
+        counts[name] = len(scenarios) * (_SEARCHES if is_polled else each) * per_look
+        busy += counts[name] * _mean_seconds(reads)
 
     alone = sum(bool(exclusive_phase(scenario.tags)) for scenario in scenarios)
     deadlines = run.plan.deadlines

@@ -12,7 +12,6 @@ from ragcanary.driver.pace import Urgency
 from ragcanary.driver.sender import RequestSender
 from ragcanary.durations import format_duration
 from ragcanary.findings.metrics import measure
-from ragcanary.history.claims import Claim
 from ragcanary.history.events import Probe
 from ragcanary.reports.screen import Screen
 from ragcanary.reports.wording import count
@@ -92,25 +91,29 @@ def print_outlook(
         indent=2,
     )
     if unmet := _longest_unmet(claims, target.plan.limits.max_wait):
-        seconds = cost.seconds + unmet.deadline + run.grace(unmet)
+        claim, probe = unmet.claim, unmet.judgement.probe
+        seconds = cost.seconds + claim.deadline + run.grace(claim)
+        has_title = probe and probe.seen & claim.tokens & run.driver.matcher.titles
+        if has_title and any("titles" in scenario.needs for scenario in playable):
+            seconds += run.surfaces[claim.surface].deadlines["ingest"]  # a former title has both
         screen.say(
-            f"A change had not reached `{unmet.surface}` at the last look. If it never does, the "
-            f"run waits out the `{unmet.deadline_name}` deadline and fails. Then expect about "
+            f"A change had not reached `{claim.surface}` at the last look. If it never does, the "
+            f"run waits out the `{claim.deadline_name}` deadline and fails. Then expect about "
             f"{format_duration(round(seconds))}.",
             indent=2,
         )
 
 
-def _longest_unmet(claims: Sequence[Judged], max_wait: float) -> Claim | None:
+def _longest_unmet(claims: Sequence[Judged], max_wait: float) -> Judged | None:
     """Of the changes that never showed, the one that a run would wait longest for."""
     unmet = (
-        judged.claim
+        judged
         for judged in claims
         if judged.judgement.verdict == "fail" or judged.judgement.why is Why.PENDING
         if judged.claim.deadline_name and not judged.judgement.took_effect
         if not judged.claim.deferred or judged.claim.deadline <= max_wait
     )
-    return max(unmet, key=lambda claim: claim.deadline, default=None)
+    return max(unmet, key=lambda judged: judged.claim.deadline, default=None)
 
 
 def _lasted(claims: Sequence[Judged], deadline: str) -> float:

@@ -19,9 +19,9 @@ class Backlog:
         self._quickest: dict[tuple[str, str], float] = defaultdict(lambda: math.inf)
         self._waits: dict[tuple[str, str], list[tuple[float, int]]] = defaultdict(list)
 
-    def note(self, claim: Claim, seconds: float) -> None:
-        """The claim's change took that long to show."""
-        kind = claim.deadline_name, claim.surface
+    def note(self, claim: Claim, last_old: float, first_new: float) -> None:
+        """Its change showed between those replies. With no old one, we may just have been late."""
+        kind, seconds = (claim.deadline_name, claim.surface), first_new - claim.since
         self._quickest[kind] = min(self._quickest[kind], seconds)
         ahead = sum(
             len(change.ids)
@@ -29,7 +29,8 @@ class Backlog:
             if claim.since - seconds < change.sent <= claim.since
         )
         if ahead >= _CROWD:
-            self._waits[kind].append((seconds, ahead))
+            waited = (last_old + first_new) / 2 - claim.since if last_old > claim.since else 0
+            self._waits[kind].append((waited, ahead))
 
     def room(self, deadline: str, surface: str) -> float:
         """In documents. Until removals have been timed, they are taken to queue as puts do."""

@@ -31,6 +31,7 @@ class Lag:
     scouts: threading.Semaphore = field(default_factory=lambda: threading.Semaphore(_SCOUTS))
     next_look: float = 0  # the latest that a scout has planned, in seconds after its change
     last_effect: float = 0  # until changes stop taking effect, a backlog may be of our making
+    has_lasting_leak: bool = False
 
     @classmethod
     def expected(cls, seconds: float) -> "Lag":

@@ -8,7 +8,7 @@ from ragcanary.probe.backlog import Backlog
 from tests.core.histories import gone, history_of
 
 
-def backlog_after(**lags_by_deadline):
+def backlog_after(seen_late=1, **lags_by_deadline):
     """For each deadline, one burst of changes that took those times."""
     history = history_of([])
     history.view("it").facts.deadlines["block"] = 10
@@ -18,7 +18,9 @@ def backlog_after(**lags_by_deadline):
             sent = 1000 * (burst + 1) + number / 1000
             times = dict.fromkeys(("started", "sent", "acknowledged"), sent)
             history.append(Change(call="put", ids=(f"doc {number}",), outcome="ok", **times))
-            backlog.note(gone(since=sent, deadline_name=deadline), lag)
+            backlog.note(
+                gone(since=sent, deadline_name=deadline), sent + lag * seen_late, sent + lag
+            )
     return backlog
 
 
@@ -40,6 +42,10 @@ def test_deletes_that_skip_the_queue_of_puts_are_not_held_back():
 def test_changes_that_are_slow_side_by_side_are_no_queue():
     chance = random.Random(1)
     assert room(backlog_after(ingest=[20 + chance.random() for _ in range(40)])) > 100
+
+
+def test_our_own_late_looks_are_no_queue():
+    assert room(backlog_after(seen_late=0, ingest=IN_A_QUEUE)) == math.inf
 
 
 def test_a_few_late_changes_among_quick_ones_are_no_queue():

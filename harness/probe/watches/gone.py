@@ -66,6 +66,10 @@ class GoneWatch(Watch):
             return math.inf  # a probe after the deadline decides it either way
         return super().gives_up_at(why)
 
+    def grace(self) -> float:
+        """One leak that was watched to the end has shown that this surface is not merely late."""
+        return min(super().grace(), self.claim.hold if self.lag.has_lasting_leak else math.inf)
+
     def control_spot(self) -> Spot:
         user = self.claim.control_user
         return self.spot if user is None else Spot(self.claim.surface, user)
@@ -133,6 +137,7 @@ class GoneWatch(Watch):
         is_clean = any(p.sent > last.sent and p.query == last.query and not p.error for p in asked)
         if not is_clean or self.silent_since:
             if now() >= self.grace_ends():
+                self.lag.has_lasting_leak |= not self.silent_since
                 return False
             self.pause_in_grace()
         self.ask(Missing(Why.ASK_AGAIN, last))

@@ -107,7 +107,7 @@ class Watch:
         """Get some more evidence. Returns False when none would help."""
         if judgement.took_effect:
             if self.is_measured() and not self.changed.is_set():
-                self.asker.backlog.note(self.claim, judgement.took_effect[1] - self.claim.since)
+                self.asker.backlog.note(self.claim, *judgement.took_effect)
             polls.took_effect(*judgement.took_effect)
             self.changed.set()
         if judgement.verdict == "fail":
@@ -227,8 +227,7 @@ class Watch:
 
     def grace_ends(self) -> float:
         """A failure is watched a little longer, and for as long as other changes still land."""
-        grace = self.asker.grace(self.claim)
-        return max(self.claim.due, self.claim.made, self.lag.last_effect) + grace
+        return max(self.claim.due, self.claim.made, self.lag.last_effect) + self.grace()
 
     def _is_hopeless(self, missing: Missing) -> bool:
         asker = self.asker
@@ -254,6 +253,9 @@ class Watch:
     def along_with_poll(self) -> Sequence[Missing]:
         """What a model would be asked next. Each question in a row costs a whole reply's time."""
         return ()
+
+    def grace(self) -> float:
+        return self.asker.grace(self.claim)
 
     def is_measured(self) -> bool:
         """Whether its lag tells other watches when to poll."""

@@ -254,7 +254,7 @@ class _CleanUp:
         control, answers = self._known.control, dict[str, str | None]()
         lag = self._known.effective.get("delete", control.lag)
         wait = control.settling if is_patient else min(control.settling, 2 * lag + 1)
-        waiting, served = list(documents), 0
+        waiting = list(documents)
         until = max((copy.deleted_at for copy in waiting), default=0) + wait
 
         def look(copy: Copy) -> None:
@@ -268,11 +268,8 @@ class _CleanUp:
                 together(look, [copy for copy in waiting if copy not in scouts])
                 deleted = [copy for copy in waiting if copy.deleted_at]
                 waiting = [copy for copy in deleted if answers[copy.name]]
-                first = min(deleted, key=lambda copy: copy.deleted_at, default=None)
-                is_moving = first not in waiting or len(waiting) < served
-                if is_patient and is_moving:  # a queue may be working them off
+                if is_patient and len(waiting) < len(deleted):  # a queue may be working them off
                     until = max(until, now() + wait)
-                served = len(waiting)
             if not waiting:
                 break
             waiting.insert(0, waiting.pop())

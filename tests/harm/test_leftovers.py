@@ -36,6 +36,16 @@ def test_a_delete_that_was_dropped_is_sent_again(serve):
     assert (end.leftovers, stack.held()) == ([], [])
 
 
+def test_a_queue_that_is_still_moving_is_waited_for_in_any_order(serve):
+    stack = serve("by-filter")
+    work = Workload(stack).play()
+    for _ in range(12):
+        work.put()
+    places = count(len(stack.held()), -1)
+    stack.delay = lambda document: 0.1 * next(places)  # the last delete goes first
+    assert (work.end().leftovers, stack.held()) == ([], [])
+
+
 def test_a_canary_that_stays_is_listed_with_what_was_tried_until_it_goes(serve):
     stack = serve("by-filter")
     work = Workload(stack).play()

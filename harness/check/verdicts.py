@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
-from ragcanary.check.attempts import Attempt, attempts_of
+from ragcanary.check.attempts import Attempt, attempts_of, judged_claims
 from ragcanary.check.judgement import Why
 from ragcanary.check.load import may_be_our_load, was_our_load
 from ragcanary.check.power import samples
-from ragcanary.check.windows import ingests_in_background
+from ragcanary.check.windows import has_raced_a_background_job
 from ragcanary.history.events import End, Planned
 from ragcanary.history.index import History
 from ragcanary.result import Verdict
@@ -68,10 +68,19 @@ def trouble(attempt: Attempt) -> object:
     whys = frozenset(judged.judgement.why for judged in attempt.undecided)
     whys -= {Why.PENDING, Why.UNREAD}
     has_found_no_moment = any(judged.judgement.why is Why.NO_OVERLAP for judged in attempt.void)
-    if has_found_no_moment and ingests_in_background(attempt.history):  # so there was one
+    if has_found_no_moment and _ingests_in_background(attempt.history):  # so there was one
         whys |= {Why.MISSED_WINDOW}
     was_stopped = attempt.ended is not None and attempt.ended.outcome == "inconclusive"
     return ("inconclusive", whys) if whys or was_stopped else None
+
+
+def _ingests_in_background(history: History) -> bool:
+    """Under load every race may miss, so a text that showed only after its put counts too."""
+    return has_raced_a_background_job(history) or any(
+        it.judgement.took_effect[0] > max(it.claim.since, it.claim.acknowledged)
+        for it in judged_claims(history)
+        if it.claim.type == "shows" and it.claim.deadline_name and it.judgement.took_effect
+    )
 
 
 def _why_it_ended(history: History) -> str:

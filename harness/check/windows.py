@@ -28,7 +28,7 @@ def judge_raced(claim: Raced, view: View) -> Judgement:
     return Judgement("inconclusive", Why.MISSED_WINDOW, detail=detail)
 
 
-def ingests_in_background(history: History) -> bool:
+def has_raced_a_background_job(history: History) -> bool:
     """A race has made its second call after the first was answered, and before its text showed."""
     return any(
         _was_ingesting(claim, history.view(claim.surface), *_changes(history, attempt))

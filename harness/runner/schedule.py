@@ -88,7 +88,7 @@ class Schedule:
         spared = []
         for first, *others in troubles.values():
             verdict = self._repeat_alone(first)
-            if verdict == "inconclusive" and others:  # by chance, perhaps
+            if verdict in ("inconclusive", "not_applicable") and others:  # by chance, perhaps
                 verdict = self._repeat_alone(others.pop())
             if verdict == "pass":
                 spared += others

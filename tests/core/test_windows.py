@@ -7,7 +7,17 @@ from ragcanary.check.checker import conclude
 from ragcanary.check.verdicts import trouble
 from ragcanary.history.claims import AskedDuring, Raced, Try, Unquoted
 from ragcanary.history.events import Began, Change, Claimed, Ended, Request
-from tests.core.histories import CHANGED, COMMON, DUE, FIRST, control, history_of, judged, probe
+from tests.core.histories import (
+    CHANGED,
+    COMMON,
+    DUE,
+    FIRST,
+    control,
+    history_of,
+    judged,
+    probe,
+    shows,
+)
 
 QUOTES, CLEAN = (CHANGED - 1, ["first"]), (DUE + 1, [])
 
@@ -65,6 +75,14 @@ def test_it_is_repeated_first_if_another_race_has_landed_in_a_background_job(see
     played(history, 0.01, 0.5)
     missed = played(history, 0.01, 5, can_overlap=False)
     assert (missed.verdict, bool(trouble(missed))) == ("not_applicable", is_repeated)
+
+
+@pytest.mark.parametrize(("seen", "is_repeated"), [((), True), (["first"], False)])
+def test_or_if_no_race_landed_but_a_text_showed_only_after_its_put(seen, is_repeated):
+    history = history_of([probe(CHANGED + 0.1, seen=seen), probe(CHANGED + 1, seen=["first"])])
+    began = history.append(Began(scenario="NEW-01", at=0))
+    history.append(Claimed(attempt=began.seq, step=0, claim=shows(acknowledged=CHANGED)))
+    assert bool(trouble(played(history, 0.01, 5, can_overlap=False))) == is_repeated
 
 
 @pytest.mark.parametrize(
@@ -125,7 +143,7 @@ def test_another_kind_of_change_to_another_source_gets_the_credit(call, at, verd
     claim, asked = conversations(*talks, tokens={"first"}, subject="old text")
     history = history_of(asked, "answer")
     for id, made, sent in [("first", "update", CHANGED), ("other", call, at)]:
-        for name, when, shows in [("put", 0, (id,)), (made, sent, ())]:
+        for name, when, shown in [("put", 0, (id,)), (made, sent, ())]:
             times = {"started": when, "sent": when, "acknowledged": when}
-            history.append(Change(call=name, ids=(id,), outcome="ok", shows=shows, **times))
+            history.append(Change(call=name, ids=(id,), outcome="ok", shows=shown, **times))
     assert conclude(claim, history.view("it")).verdict == verdict

@@ -7,7 +7,8 @@ from ragcanary.check.attempts import Attempt, attempts_of, judged_claims
 from ragcanary.check.judgement import Why
 from ragcanary.check.load import may_be_our_load, was_our_load
 from ragcanary.check.power import samples
-from ragcanary.check.windows import has_raced_a_background_job
+from ragcanary.check.windows import has_raced_a_background_job, was_held_up
+from ragcanary.history.claims import Raced
 from ragcanary.history.events import End, Planned
 from ragcanary.history.index import History
 from ragcanary.result import Verdict
@@ -67,11 +68,19 @@ def trouble(attempt: Attempt) -> object:
         return "late", attempt.failed[0].claim.deadline_name
     whys = frozenset(judged.judgement.why for judged in attempt.undecided)
     whys -= {Why.PENDING, Why.UNREAD}
-    has_found_no_moment = any(judged.judgement.why is Why.NO_OVERLAP for judged in attempt.void)
-    if has_found_no_moment and _ingests_in_background(attempt.history):  # so there was one
+    if _may_have_missed_its_race(attempt):
         whys |= {Why.MISSED_WINDOW}
     was_stopped = attempt.ended is not None and attempt.ended.outcome == "inconclusive"
     return ("inconclusive", whys) if whys or was_stopped else None
+
+
+def _may_have_missed_its_race(attempt: Attempt) -> bool:
+    history = attempt.history
+    return any(
+        was_held_up(history, it.claim) or (it in attempt.void and _ingests_in_background(history))
+        for it in attempt.claims
+        if isinstance(it.claim, Raced)
+    )
 
 
 def _ingests_in_background(history: History) -> bool:

@@ -7,6 +7,7 @@ from ragcanary.history.index import History, View
 
 _EARLIEST, _LATEST = 0.1, 0.75  # shares of a request
 _JUST_BEFORE = 0.5  # seconds for which a reply without the new text shows that it is yet to come
+_AT_ONCE = 0.05  # seconds
 
 
 def judge_raced(claim: Raced, view: View) -> Judgement:
@@ -14,11 +15,7 @@ def judge_raced(claim: Raced, view: View) -> Judgement:
     if not history.is_whole:
         return Judgement("inconclusive", Why.INCOMPLETE)
     tries = [_changes(history, each) for each in claim.tries]
-    landed = sum(
-        _overlaps(history, *pair) or _was_ingesting(claim, view, *pair)
-        for pair in tries
-        if pair[1].outcome == "ok"
-    )
+    landed = _landed(history, claim)
     detail = f"{landed} of {len(tries)}"
     is_inside = not claim.request or any(_was_in_midst(history, claim.request, *it) for it in tries)
     if landed and is_inside:
@@ -28,6 +25,13 @@ def judge_raced(claim: Raced, view: View) -> Judgement:
     return Judgement("inconclusive", Why.MISSED_WINDOW, detail=detail)
 
 
+def was_held_up(history: History, claim: Raced) -> bool:
+    """No second call followed its first at once, and one try at most is known to have landed."""
+    tries = (_changes(history, each) for each in claim.tries)
+    is_late = all(second.sent - first.acknowledged > _AT_ONCE for first, second in tries)
+    return is_late and _landed(history, claim) <= 1
+
+
 def has_raced_a_background_job(history: History) -> bool:
     """A race has made its second call after the first was answered, and before its text showed."""
     return any(
@@ -35,6 +39,14 @@ def has_raced_a_background_job(history: History) -> bool:
         for each in history.all(Claimed)
         if isinstance(claim := each.claim, Raced)
         for attempt in claim.tries
+    )
+
+
+def _landed(history: History, claim: Raced) -> int:
+    return sum(
+        _overlaps(history, *pair) or _was_ingesting(claim, history.view(claim.surface), *pair)
+        for pair in (_changes(history, each) for each in claim.tries)
+        if pair[1].outcome == "ok"
     )
 
 

@@ -73,7 +73,7 @@ def test_a_race_that_the_stack_does_not_allow_does_not_apply():
 def test_it_is_repeated_first_if_another_race_has_landed_in_a_background_job(seen, is_repeated):
     history = history_of([probe(0.4, FIRST.own, seen)])
     played(history, 0.01, 0.5)
-    missed = played(history, 0.01, 5, can_overlap=False)
+    missed = played(history, 0.01, 0.02, can_overlap=False)
     assert (missed.verdict, bool(trouble(missed))) == ("not_applicable", is_repeated)
 
 
@@ -82,7 +82,21 @@ def test_or_if_no_race_landed_but_a_text_showed_only_after_its_put(seen, is_repe
     history = history_of([probe(CHANGED + 0.1, seen=seen), probe(CHANGED + 1, seen=["first"])])
     began = history.append(Began(scenario="NEW-01", at=0))
     history.append(Claimed(attempt=began.seq, step=0, claim=shows(acknowledged=CHANGED)))
-    assert bool(trouble(played(history, 0.01, 5, can_overlap=False))) == is_repeated
+    assert bool(trouble(played(history, 0.01, 0.02, can_overlap=False))) == is_repeated
+
+
+@pytest.mark.parametrize(("delete_at", "is_repeated"), [(5, True), (0.02, False)])
+def test_or_if_our_own_load_held_up_every_second_call(delete_at, is_repeated):
+    assert bool(trouble(played(history_of([]), 0.01, delete_at, can_overlap=False))) == is_repeated
+
+
+def test_a_pass_that_rests_on_one_late_try_is_repeated_too():
+    late = played(history_of([probe(0.4, FIRST.own)]), 0.01, 0.5)
+    at_once = played(history_of([]), 0.6, 0.3)
+    assert [(it.verdict, bool(trouble(it))) for it in (late, at_once)] == [
+        ("pass", True),
+        ("pass", False),
+    ]
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,9 @@ def non_reader(run: RunContext, canary: Canary) -> str | None:
     return next((user.name for user in members if user.name not in canary.audience), None)
 
 
-def ask_on_arrival(run: RunContext, watch: Watch, user: str, *, alone: bool) -> AskedDuring | None:
+def ask_on_arrival(
+    run: RunContext, watch: Watch, user: str, *, among: int, alone: bool
+) -> AskedDuring | None:
     """Ask as `user` once the watch has seen the text. On a search, claim that this was in time."""
     claim, spot = watch.claim, Spot(watch.claim.surface, user)
     assert isinstance(claim, Shows)
@@ -35,6 +37,7 @@ def ask_on_arrival(run: RunContext, watch: Watch, user: str, *, alone: bool) -> 
     # In company, a slow reply may be the fault of our own load.
     polls = [hit, *replies(claim, run.history.view(spot.surface), last_miss)]
     reply = (max if alone else min)(probe.done - probe.sent for probe in polls)
+    in_line = [spot] * 2 * among  # under a quota, each watch's poll and question take their turn
     return AskedDuring(
         canary=claim.canary,
         surface=spot.surface,
@@ -43,5 +46,5 @@ def ask_on_arrival(run: RunContext, watch: Watch, user: str, *, alone: bool) -> 
         made=now(),
         since=last_miss,
         acknowledged=last_miss,
-        window=close_gap(last_miss - claim.since) + 2 * reply + window(run, [spot]),
+        window=close_gap(last_miss - claim.since) + 2 * reply + window(run, in_line),
     )

@@ -203,7 +203,7 @@ class Scene:
         for watch in watches:
             if user := self._non_reader(watch.claim):
                 watch.is_close = watch.facts.is_search
-                jobs.append(partial(self._ask_on_arrival, watch, user))
+                jobs.append(partial(self._ask_on_arrival, watch, user, len(watches)))
         if ends_phase:
             jobs.append(partial(self._end_phase, watches))
         all_at_once(*jobs)
@@ -214,8 +214,8 @@ class Scene:
         is_arrival = claim.type == "shows" and claim.deadline_name
         return non_reader(self.run, self.cast[claim.canary][0]) if is_arrival else None
 
-    def _ask_on_arrival(self, watch: Watch, user: str) -> None:
-        if claim := ask_on_arrival(self.run, watch, user, alone=self.began.alone):
+    def _ask_on_arrival(self, watch: Watch, user: str, among: int) -> None:
+        if claim := ask_on_arrival(self.run, watch, user, among=among, alone=self.began.alone):
             self.state(claim)
 
     def _let_others_follow(self) -> None:

@@ -103,11 +103,12 @@ class Schedule:
         return bool(troubles)
 
     def _repeat_alone(self, scenario: Scenario) -> Verdict:
-        """One that was late must be in time more than once."""
+        """One that was late must be in time more than once. A moment may be missed by chance."""
         self.on_phase(f"Repeating {scenario.id} alone")
         for _ in range(REPEATS_ALONE):
             self._play_together([scenario], 1)
-            if not needs_repeat_alone(self._attempts(scenario)):
+            attempts = self._attempts(scenario)
+            if not (needs_repeat_alone(attempts) or attempts[-1].has_only_missed_its_moment):
                 break
         return self._attempts(scenario)[-1].verdict
 

@@ -52,6 +52,8 @@ def test_a_delete_sent_while_the_put_is_in_flight_has_raced():
 
 def test_a_delete_sent_after_the_put_has_not():
     assert race(0.6, 0.7) == "inconclusive"
+    assert played(history_of([]), 0.6, 0.7).has_only_missed_its_moment
+    assert not played(history_of([]), 0.6, 0.3).has_only_missed_its_moment
 
 
 @pytest.mark.parametrize(("seen", "verdict"), [((), "pass"), (["first"], "inconclusive")])

@@ -93,9 +93,10 @@ def print_outlook(
     if unmet := _longest_unmet(claims, target.plan.limits.max_wait):
         claim, probe = unmet.claim, unmet.judgement.probe
         seconds = cost.seconds + claim.deadline + run.grace(claim)
+        facts = run.surfaces[claim.surface]
         has_title = probe and probe.seen & claim.tokens & run.driver.matcher.titles
-        if has_title and any("titles" in scenario.needs for scenario in playable):
-            seconds += run.surfaces[claim.surface].deadlines["ingest"]  # a former title has both
+        if has_title and facts.kind == "store" and any("titles" in it.needs for it in playable):
+            seconds += facts.deadlines["ingest"]  # a store gets both deadlines for a former title
         screen.say(
             f"A change had not reached `{claim.surface}` at the last look. If it never does, the "
             f"run waits out the `{claim.deadline_name}` deadline and fails. Then expect about "

@@ -14,7 +14,7 @@ def judge_raced(claim: Raced, view: View) -> Judgement:
     history = view.history
     if not history.is_whole:
         return Judgement("inconclusive", Why.INCOMPLETE)
-    tries = [_changes(history, each) for each in claim.tries]
+    tries = _tries(history, claim)
     landed = _landed(history, claim)
     detail = f"{landed} of {len(tries)}"
     is_inside = not claim.request or any(_was_in_midst(history, claim.request, *it) for it in tries)
@@ -27,7 +27,7 @@ def judge_raced(claim: Raced, view: View) -> Judgement:
 
 def was_held_up(history: History, claim: Raced) -> bool:
     """No second call followed its first at once, and one try at most is known to have landed."""
-    tries = (_changes(history, each) for each in claim.tries)
+    tries = _tries(history, claim)
     is_late = all(second.sent - first.acknowledged > _AT_ONCE for first, second in tries)
     return is_late and _landed(history, claim) <= 1
 
@@ -35,17 +35,17 @@ def was_held_up(history: History, claim: Raced) -> bool:
 def has_raced_a_background_job(history: History) -> bool:
     """A race has made its second call after the first was answered, and before its text showed."""
     return any(
-        _was_ingesting(claim, history.view(claim.surface), *_changes(history, attempt))
+        _was_ingesting(claim, history.view(claim.surface), *pair)
         for each in history.all(Claimed)
         if isinstance(claim := each.claim, Raced)
-        for attempt in claim.tries
+        for pair in _tries(history, claim)
     )
 
 
 def _landed(history: History, claim: Raced) -> int:
     return sum(
         _overlaps(history, *pair) or _was_ingesting(claim, history.view(claim.surface), *pair)
-        for pair in (_changes(history, each) for each in claim.tries)
+        for pair in _tries(history, claim)
         if pair[1].outcome == "ok"
     )
 
@@ -77,6 +77,10 @@ def judge_asked_during(claim: AskedDuring, view: View) -> Judgement:
     if any(probe.sent <= closes or probe.seen & claim.tokens for probe in asked):
         return Judgement("pass", Why.PROVED)
     return Judgement("inconclusive", Why.MISSED_WINDOW)
+
+
+def _tries(history: History, claim: Raced) -> list[tuple[Change, Change]]:
+    return [_changes(history, each) for each in claim.tries]
 
 
 def _changes(history: History, attempt: Try) -> tuple[Change, Change]:

@@ -8,7 +8,7 @@ from ragcanary.probe.backlog import Backlog
 from tests.core.histories import gone, history_of
 
 
-def backlog_after(seen_late=1, **lags_by_deadline):
+def backlog_after(saw_old_state=True, **lags_by_deadline):
     """For each deadline, one burst of changes that took those times."""
     history = history_of([])
     history.view("it").facts.deadlines["block"] = 10
@@ -18,9 +18,8 @@ def backlog_after(seen_late=1, **lags_by_deadline):
             sent = 1000 * (burst + 1) + number / 1000
             times = dict.fromkeys(("started", "sent", "acknowledged"), sent)
             history.append(Change(call="put", ids=(f"doc {number}",), outcome="ok", **times))
-            backlog.note(
-                gone(since=sent, deadline_name=deadline), sent + lag * seen_late, sent + lag
-            )
+            last_old = sent + lag if saw_old_state else sent
+            backlog.note(gone(since=sent, deadline_name=deadline), last_old, sent + lag)
     return backlog
 
 
@@ -45,7 +44,7 @@ def test_changes_that_are_slow_side_by_side_are_no_queue():
 
 
 def test_our_own_late_looks_are_no_queue():
-    assert room(backlog_after(seen_late=0, ingest=IN_A_QUEUE)) == math.inf
+    assert room(backlog_after(saw_old_state=False, ingest=IN_A_QUEUE)) == math.inf
 
 
 def test_a_few_late_changes_among_quick_ones_are_no_queue():

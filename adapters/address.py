@@ -7,9 +7,11 @@ from itertools import pairwise
 from pathlib import Path
 
 _SECRET = re.compile(r"key|token|secret|pass|pwd|auth(?!or\b)|credential|cookie|jwt|sig", re.I)
-_URL = re.compile(r"([a-z][\w+.-]*://)(?:\S*@)?([^/?#;\s]*)", re.I)
+_LOGIN = r"(?:(?![?;]\w+=)\S)*@"  # a parameter may hold an @ too
+_SERVER = r"(?:\[[\w:.]+\]|:\d+\b|[^/?#;\s:@])*(?![^/?#;\s])"  # and never half of a login
+_URL = re.compile(rf"([a-z][\w+.-]*://)(?:{_LOGIN})?({_SERVER})", re.I)
 _IN_TEXT = re.compile(
-    rf"(?<=://)\S*@|(?:{_SECRET.pattern})[\w-]*[=:] *(?:bearer |basic )?[^\s&;]*", re.I
+    rf"(?<=://){_LOGIN}|(?:{_SECRET.pattern})[\w-]*[=:] *(?:bearer |basic )?[^\s&;]*", re.I
 )
 
 

@@ -172,6 +172,22 @@ def test_an_address_changes_with_the_stack_and_not_with_its_credentials():
     assert len({of(), of(dsn="host=other"), of(url="postgresql://db:5432/b"), of(port=1)}) == 4
 
 
+@pytest.mark.parametrize(
+    "url",
+    [
+        "postgresql://{}:5432/rag?user=me@corp&password=p@hunter2",
+        "sqlserver://{};user=me@corp;password=p@hunter2",
+        "postgresql://me:p@hunter2/x?y@{}/rag",
+        "postgresql://me:hunter2 x@{}/rag",
+        "postgresql://me:hunter2;x=y@{}/rag",
+    ],
+)
+def test_an_at_sign_neither_shows_a_password_nor_hides_the_server(url):
+    live, staging = (address("Notes", {"url": url.format(host)}) for host in ("live", "staging"))
+    assert live != staging
+    assert "hunter2" not in live
+
+
 SHOWN = """
 import copy, dataclasses, itertools, json, pickle, threading
 

@@ -247,9 +247,11 @@ def _require_indexed(attachment: Json) -> None:
 
 def _items(line: Line, label: str, request: Callable[..., Any]) -> Iterator[Json]:
     def fetch(after: str) -> tuple[list[Json], str | None]:
-        # A 404 for a later page means only that the item before it has been deleted since.
         ask = partial(request, after=after or openai.omit)
-        page = _send(line, label, ask, "data", missing="" if after else _CHECK)
+        try:
+            page = _send(line, label, ask, "data", missing="" if after else _CHECK)
+        except Absent as error:  # the item before this page has been deleted since
+            raise CallError("The listing changed while it was read") from error
         return page["data"], page["data"][-1]["id"] if page.get("has_more") else None
 
     return paged(fetch)

@@ -33,6 +33,7 @@ class Content:
     items: list[dict[str, Any]] = field(default_factory=list)
     record: object = None  # the first page
     unread: str = ""
+    has_more: bool = False  # as the latest page says
 
     def rows(self) -> list[Row]:
         rows = [Row(body, place=self.place) for body in self.bodies]
@@ -92,7 +93,8 @@ class RouteReader:
             may_mean_gone = as_user or (has_a_subject and (is_guess or route in self._worked))
             is_refusal = response.status < 500 and not response.flaw
             is_refusal &= as_user or response.status != 401
-            if response.status not in _NOT_THERE and not (may_mean_gone and is_refusal):
+            is_gone = response.status in _NOT_THERE or (may_mean_gone and is_refusal)
+            if content.has_more or not is_gone:
                 content.unread = trouble
             return False
         self._worked.add(route)
@@ -100,10 +102,11 @@ class RouteReader:
         content.record = body if content.record is None else content.record
         is_repeated = bool(items) and items == content.items[-len(items) :]
         content.items += [] if is_repeated else items
+        content.has_more = bool(items) and says_more(response.data, len(content.items))
         with suppress(CallError):
             if not is_repeated:
                 return pager.advance(response, items, caller.scope)
-            if not says_more(response.data, len(content.items)):  # it gave its last page again
+            if not content.has_more:  # it gave its last page again
                 return False
         content.unread = f"has more than the {len(content.items)} items that could be read"
         return False

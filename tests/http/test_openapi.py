@@ -172,6 +172,19 @@ def test_a_listing_is_read_to_its_last_page(api, parameter):
     assert "could be read" in look(api(paths, {"/docs": page}, {"max_pages": 2}))["GET /docs"]
 
 
+@pytest.mark.parametrize("status", [400, 403, 404, 410])
+def test_a_promised_page_that_is_refused_is_never_clean(api, status):
+    first = {"data": [{"n": 0}]}
+
+    def page(seen):
+        return first if seen.query["page"] == "1" else Answer(status=status)
+
+    loaded = api({"/docs": get("page")}, {"/docs": page})
+    assert look(loaded) == {}  # some servers answer so past their last page
+    first["has_more"] = True
+    assert look(loaded) == {"GET /docs": f"answered {status}"}
+
+
 def test_an_export_is_asked_for_by_the_stacks_key_and_unpacked(api, server):
     put = {"path": "/docs", "body": "{{text}}", "capture": {"key": "id"}}
     replies = {"/docs/zip": Answer(render(DOCUMENT, "docx").content, type="application/zip")}

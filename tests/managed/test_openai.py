@@ -1,6 +1,6 @@
 import pytest
 
-from ragcanary.adapters.errors import CallError, Misconfigured, Refused
+from ragcanary.adapters.errors import Absent, CallError, Misconfigured, Refused
 from ragcanary.adapters.port import Read, Resource
 from ragcanary.adapters.testing import Bench, DirectLine
 from tests.managed.common import UploadTests
@@ -38,6 +38,14 @@ class TestOpenAI(UploadTests):
         fake.once("/responses", Response({"id": "r", "status": "completed", "output": searches}))
         with pytest.raises(CallError, match="search"):
             bench.shows(bench.surfaces["answer"], bench.sample())
+
+    def test_a_listing_that_breaks_off_does_not_say_that_a_file_is_absent(self, fake, bench):
+        first = {"data": [{"id": "file-9", "filename": "theirs.txt"}], "has_more": True}
+        fake.once("GET /v1/files", Response(first))
+        fake.once("GET /v1/files", fake.error(404, "No such File object: file-9"))
+        with pytest.raises(CallError) as raised:
+            bench.call("find", bench.sample())
+        assert not isinstance(raised.value, Absent)
 
     def test_no_credit_is_not_waited_for(self, fake, bench):
         fake.once("/search", fake.error(429, "No credit", code="insufficient_quota"))

@@ -40,7 +40,8 @@ def marked(value: object, markers: Sequence[str]) -> bool:
     """Whether a marker is anywhere in it. With no markers, everything is wanted."""
     if isinstance(value, bytes):
         return not markers or any(_binary_windows(value, markers))
-    return holds(repr(value).encode(), markers)
+    text = repr(value).replace(r"\\u00", r"\u00")  # `repr` doubles the backslash of a JSON escape
+    return holds(text.encode(), markers)
 
 
 def is_marked_row(values: Mapping[str, Any], markers: Sequence[str]) -> bool:

@@ -187,6 +187,12 @@ def test_a_value_is_found_however_the_file_holds_it(db, store, body):
     assert places(store) == {"history.db: table messages": "live"}
 
 
+def test_a_row_of_text_in_json_escapes_is_found(db, store):
+    escaped = "".join(rf"\u{ord(letter):04x}" for letter in SECRET)
+    put(db, f'{{"text": "{escaped}"}}')
+    assert places(store) == {"history.db: table messages": "live"}
+
+
 @pytest.mark.parametrize(
     "index",
     ["fts5(a, content='')", "fts5(a, content='', tokenize=trigram)", "fts4(a, content='')"],
@@ -196,6 +202,15 @@ def test_text_that_was_split_into_terms_is_found(db, store, index):
     db.execute("INSERT INTO search (rowid, a) VALUES (1, ?)", [f"{THEIRS} {OTHER_SECRET} {TEXT}"])
     for secret in (SECRET, OTHER_SECRET):  # the second is stored as its ending
         assert places(store, secret) == {"history.db: table search (terms)": "live"}
+
+
+@pytest.mark.parametrize(
+    ("module", "table"), [("fts4", "search_data"), ("fts5", "search_segments")]
+)
+def test_a_table_that_is_named_like_a_part_of_an_index_is_read(db, store, module, table):
+    db.executescript(f"CREATE VIRTUAL TABLE search USING {module}(a); CREATE TABLE {table} (a)")
+    db.execute(f"INSERT INTO {table} VALUES (?)", [TEXT])
+    assert places(store) == {f"history.db: table {table}": "live"}
 
 
 def test_fts5_keeps_deleted_terms_until_it_merges(db, store):

@@ -17,7 +17,11 @@ from ragcanary.adapters.stores.vectors import vector_in
 _TABLES = "SELECT name, rootpage, sql FROM sqlite_master WHERE type = 'table'"
 _STORED_COLUMNS = "SELECT name FROM pragma_table_xinfo(?) WHERE hidden IN (0, 3)"
 _FULL_TEXT = re.compile(r"\busing\s+[\"'`\[]?(fts[345])\b", re.I)
-_INDEX_PARTS = ("_data", "_idx", "_docsize", "_config", "_segments", "_segdir", "_stat")
+_INDEX_PARTS = {
+    "fts3": ("_segments", "_segdir", "_stat"),
+    "fts4": ("_segments", "_segdir", "_stat", "_docsize"),
+    "fts5": ("_data", "_idx", "_config", "_docsize"),
+}
 _TROUBLE = (sqlite3.Error, UnicodeDecodeError)  # an error may quote a damaged schema
 _AFTER_ANY_TERM = "\U0010ffff"
 _SEGMENT_SHIFT = 37  # a page of an FTS5 index has the id `segment << 37 | number`
@@ -39,7 +43,7 @@ def sqlite_records(copy: Snapshot, markers: Sequence[str]) -> Iterator[Record]:
 def _database(db: sqlite3.Connection, sieve: Sieve, markers: Sequence[str]) -> Iterator[Record]:
     tables = db.execute(_TABLES).fetchall()
     indexes = {name: it[1].lower() for name, _, sql in tables if (it := _FULL_TEXT.search(sql))}
-    skipped = {name + ending for name in indexes for ending in _INDEX_PARTS}
+    skipped = {name + ending for name in indexes for ending in _INDEX_PARTS[indexes[name]]}
     # Another virtual table keeps its data in plain ones, which are read in its place.
     plain = [name for name, root_page, _ in tables if root_page and name not in skipped]
     for name, _, sql in tables:

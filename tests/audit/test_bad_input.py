@@ -83,6 +83,7 @@ def test_a_time_in_the_future_excuses_nothing(tmp_path, in_source, in_index):
     ("column", "live", "gone", "answer"),
     [
         ("Removed", "no", "yes", True),
+        ("removed", "", "X", "x"),
         pytest.param("is_active", 1, 0, False, marks=pytest.mark.slow),
         ("status", "published", "Trashed", "trashed"),
     ],
@@ -98,6 +99,23 @@ def test_a_column_that_may_mean_deleted_is_asked_about(tmp_path, column, live, g
     done = audit(tmp_path, source=source | {"deleted_if": {column: answer}}, index=index)
     assert done.findings == {("deleted_but_searchable", "b")}
     assert audit(tmp_path, source=source | {"deleted_if": {}}, index=index).status == 0
+
+
+def test_a_nested_column_that_no_document_has_is_refused(tmp_path):
+    rows = [document("a") | {"meta": {"state": "gone"}}]
+    for name, status in (("meta.stat", 2), ("meta.state", 1)):
+        source = table(tmp_path / "source.jsonl", rows, deleted_if={name: "gone"})
+        assert audit(tmp_path, source=source, index=chunks("a")).status == status
+
+
+@pytest.mark.parametrize(
+    ("last", "is_document"),
+    [("Total (2024).xlsx", True), ("Total: a budget", True), ("Total: 1 row", False)],
+)
+def test_a_last_document_is_not_taken_for_a_total(tmp_path, last, is_document):
+    listing = "source_document_id,source_version\na,1\n"
+    done = audit(tmp_path, "csv", source=listing, index=f"{listing}{last},1\n")
+    assert done.findings == ({("orphan", last)} if is_document else set())
 
 
 def test_an_empty_index_is_inconclusive(tmp_path):

@@ -10,7 +10,7 @@ from ragcanary.audit.listings.files import open_bytes
 LONGEST_ROW = 4_000_000
 TOO_LONG = "is longer than 4 MB. Leave text and vectors out of the export"
 _GLANCE = 1 << 16
-_TOTAL = re.compile(r"(grand )?(totals?|sum|합계|총계)( ?[:(].*)?", re.IGNORECASE)
+_TOTAL = re.compile(r"(grand )?(totals?|sum|합계|총계)( ?: ?(\d.*)?| ?\(.*\):?)?", re.IGNORECASE)
 _FIGURE = re.compile(r"[\d\s.,%-]*")
 
 

@@ -22,7 +22,7 @@ _ALIKE = ({"true", "t", "yes", "y", "1", "1.0"}, {"false", "f", "no", "n", "0", 
 def deletion(db: Database, scan: Scan, wanted: Wanted) -> Field | None:
     """One `deleted_at` from all that say so. Raises if the source may say so in another way too."""
     found = [it for name in wanted.names["deleted_at"] if (it := scan.field(name))]
-    found += _conditions(scan, wanted)
+    found += _conditions(db, scan, wanted)
     field = next(iter(found), None)
     if len(found) > 1:
         texts = ", ".join(it.text for it in found)
@@ -32,10 +32,10 @@ def deletion(db: Database, scan: Scan, wanted: Wanted) -> Field | None:
     return field
 
 
-def _conditions(scan: Scan, wanted: Wanted) -> Iterator[Field]:
+def _conditions(db: Database, scan: Scan, wanted: Wanted) -> Iterator[Field]:
     for name, values in (wanted.deleted_if or {}).items():
         field = scan.field(name)
-        if field is None:
+        if field is None or (wanted.role == "source" and _is_in_no_row(db, scan, field)):
             raise OptionError(f"the {wanted.role} has no column {name!r}", "deleted_if", name)
         words = {str(value).strip().lower() for value in values}
         words |= {word for alike in _ALIKE if words & alike for word in alike}
@@ -43,6 +43,11 @@ def _conditions(scan: Scan, wanted: Wanted) -> Iterator[Field]:
         yield Field(
             f"CASE WHEN {field.sql} IS NOT NULL THEN {test} END", "plain_text", field.nested
         )
+
+
+def _is_in_no_row(db: Database, scan: Scan, field: Field) -> bool:
+    having = f"SELECT 1 FROM {scan.relation} WHERE {field.sql} IS NOT NULL LIMIT 1"
+    return field.nested and not db.rows(having)
 
 
 def _refuse_look_alikes(db: Database, scan: Scan, wanted: Wanted, known: Field | None) -> None:
@@ -68,8 +73,10 @@ def _refuse_look_alikes(db: Database, scan: Scan, wanted: Wanted, known: Field |
         alike, db.row(f"SELECT {', '.join(marks)} FROM ({values})"), strict=True
     ):
         if value:
+            # `true` would not match a mark such as `x`. Any longer value may be a name or a time.
+            is_mark = re.fullmatch(rf"[^\W01]|\w*({_GONE})\w{{0,8}}", value)
             raise OptionError(
                 f"does the column {name!r} say that a document is deleted? If so, add "
-                f"`deleted_if: {{{name}: {alike[name][2] or value}}}`, or `columns: "
+                f"`deleted_if: {{{name}: {value if is_mark else alike[name][2]}}}`, or `columns: "
                 f"{{deleted_at: {name}}}` if it holds the time. If not, add `deleted_if: {{}}`"
             )

@@ -1,5 +1,6 @@
 """The calls, surfaces and users of an `http` target, as Python functions and values."""
 
+import builtins
 import inspect
 import keyword
 import re
@@ -32,8 +33,11 @@ _GIVEN = {
     "folder": "None",
     "conversation": "chat_id",
 }
-_VARIABLES = "batch before chunks doc docs later leads n now old others pause query reply row user"
-_TAKEN = {*keyword.kwlist, *dir(helpers), *_VARIABLES.split(), "partial", "quote", "shows"}
+_OWN_NAMES = (
+    "batch before chunks datetime doc docs later leads n now old others partial pause query quote "
+    "reply row shows threading timezone user"
+)
+_TAKEN = {*keyword.kwlist, *dir(builtins), *dir(helpers), *_OWN_NAMES.split()}
 _NOTHING_TO_DO: dict[CallName, tuple[int, ...]] = {
     "delete": GONE,
     "delete_many": GONE,

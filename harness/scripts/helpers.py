@@ -38,7 +38,7 @@ def send(user: Any, method: str, path: str, **parts: Any) -> str:
     headers = ({"Content-Type": kind} if kind else {}) | user.headers | parts.get("headers", {})
     for name, value in headers.items():
         request.add_unredirected_header(name, value)
-    print(user.name, method, path)
+    print(user.name, method, path.partition("?")[0])  # a query may hold a credential
     try:
         return str(urlopen(request, timeout=120).read().decode(errors="replace"))
     except HTTPError as reply:

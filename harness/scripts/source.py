@@ -7,6 +7,7 @@ from typing import Any
 
 from ragcanary.adapters.http.templates import TEMPLATE
 from ragcanary.target.model import Target
+from ragcanary.target.yaml_reader import Scalar
 
 _PATH = re.compile(r"\.?(\w+)|\[(-?\d+)\]")
 
@@ -57,20 +58,21 @@ class Source:
         scalars = [each for each in self._scalars if each.text == whole]
         variables = {value: name for each in scalars for name, value in each.variables.items()}
         pattern = "|".join(map(re.escape, sorted(variables, key=len, reverse=True))) or "(?!)"
+        hidden = list(filter(self._target.file.mask.hides_only_in_place, scalars))
         pieces = []
         for part in filter(None, re.split(f"({pattern})", text)):
             if part in variables:
                 pieces.append(f"os.environ[{quoted(variables[part])}]")
-            elif self._target.mask(part) == part:
+            elif not hidden and self._target.mask(part) == part:
                 pieces.append(quoted(part))
             else:
-                pieces.append(self._credential(part, whole))
+                pieces.append(self._credential(part, hidden or scalars))
         return pieces
 
-    def _credential(self, text: str, whole: str) -> str:
+    def _credential(self, text: str, scalars: list[Scalar]) -> str:
         file = self._target.file.text
-        for scalar in self._scalars:
-            if scalar.text == whole and (at := file.find(text, scalar.start, scalar.end)) >= 0:
+        for scalar in scalars:
+            if (at := file.find(text, scalar.start, scalar.end)) >= 0:
                 names = [str(it) for it in scalar.path if it not in ("stack", "users", "headers")]
                 variable = re.sub(r"\W", "_", "_".join(names[-2:])).upper()
                 start = at - file.rfind("\n", 0, at) - 1

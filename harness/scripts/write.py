@@ -56,7 +56,7 @@ try:
 except OSError as error:
     print(f"Could not tell: {{error!r}}")
     sys.exit(3)
-if not report["leftovers"]:
+if not report["leftovers"] and not report["kept"]:
     shutil.rmtree(out)
 if any(set(it["surfaces"]) & set(SURFACES) or not SURFACES for it in report["problems"]):
     sys.exit(1)

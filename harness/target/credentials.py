@@ -94,16 +94,20 @@ class Mask:
                 position = scalar.end
         return "".join([*parts, re.sub(r"#.*", _comment, text[position:])])
 
-    def _scalar(self, scalar: Scalar, source: str) -> str:
+    def hides_only_in_place(self, scalar: Scalar) -> bool:
+        """It holds a credential that is too short or too plain to be told in any other text."""
+        return any(len(c) < SHORTEST or c.endswith(f"={scalar.text}") for c in self._in(scalar))
+
+    def _in(self, scalar: Scalar) -> list[str]:
         filled_in = scalar.variables.values()
-        typed = [c for c in self._typed[scalar.path] if not any(c in v for v in filled_in)]
-        hidden = self(source)
-        if not typed and hidden == source:
+        return [c for c in self._typed[scalar.path] if not any(c in v for v in filled_in)]
+
+    def _scalar(self, scalar: Scalar, source: str) -> str:
+        if not self._in(scalar) and self(source) == source:
             return source
         anchor = re.match(r"(&\S+\s+)?", source)
         ending = source[len(source.rstrip()) :]
-        is_bare = any(len(c) < SHORTEST or c.endswith(f"={scalar.text}") for c in typed)
-        value = HIDDEN if is_bare else self(scalar.text)
+        value = HIDDEN if self.hides_only_in_place(scalar) else self(scalar.text)
         return f"{anchor[0] if anchor else ''}{json.dumps(value, ensure_ascii=False)}{ending}"
 
 

@@ -14,6 +14,8 @@ from benchmarks.problems import DEADLINES, Script, address, status_of, tried
 from ragcanary.findings.summary import summarise
 from ragcanary.history.index import History
 from ragcanary.reference_impl.faults.registry import all_faults
+from ragcanary.result import ProblemResult
+from ragcanary.scripts.write import _replaying
 
 
 def problems_of(target, out, only):
@@ -79,3 +81,32 @@ def test_each_kind_of_evidence_has_a_short_script_that_stands_alone(tmp_path, fa
         script = tmp_path / problem["script"]
         assert tried(script, target, (target, sound)) == Script(True, 1, 0)
     assert script.read_text("utf-8").partition("def base_url")[0].count("\n") < 70
+
+
+@pytest.mark.slow
+def test_a_script_keeps_its_builtins_and_shows_no_credential(tmp_path):
+    with served("stale-answer-cache", DEADLINES) as target:
+        text = target.read_text("utf-8").replace("    chat:", "    list:")
+        text = text.replace(
+            "path: /chat", "path: /chat?key=Zx81secret\n      headers: {X-Site: sesame}"
+        )
+        target.write_text(text, "utf-8")
+        [problem] = problems_of(target, tmp_path, "DEL-01")
+        script = tmp_path / problem["script"]
+        assert status_of(script) == 1
+    said, text = script.with_suffix(".log").read_text("utf-8"), script.read_text("utf-8")
+    assert "def shows" in text
+    assert not re.findall("Traceback|Zx81secret|sesame", said + text)
+
+
+@pytest.mark.parametrize("kept", [[], ["rc1-0001"]])
+def test_a_replay_keeps_the_ledger_of_canaries_that_are_still_out(tmp_path, monkeypatch, kept):
+    report = json.dumps({"leftovers": [], "kept": kept, "problems": [], "verdict": "pass"})
+    stand_in = f"import sys; open(sys.argv[-1] + '/report.json', 'w').write({report!r})"
+    (tmp_path / "ragcanary.py").write_text(stand_in, "utf-8")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    problem = ProblemResult(title="", scenarios=[], seen_in="DEL-01", rerun="ragcanary run x")
+    (script := tmp_path / "1.py").write_text(_replaying(problem, None), "utf-8")
+    assert status_of(script) == 0
+    assert len(list(tmp_path.glob("ragcanary-*"))) == len(kept)

@@ -59,9 +59,7 @@ class Matcher:
         self._encoded = encoded
         self._name = re.compile(f"{stem}[a-z]{{{NAME_LENGTH}}}")
         self._named: dict[str, str] = {}  # the secret of each name's section
-        self._words: dict[
-            str, list[str]
-        ] = {}  # by document: a word of its title, and of each version
+        self._words: dict[str, list[str]] = {}  # by document: of its title, and of each version
         self._secret = re.compile(f"{marker}(?=([a-z0-9]{{{SECRET_LENGTH}}}))")
         self._id = re.compile(rf"{run_id}[\W_]?(\d+)")
         self._look_at_passage = lru_cache(2048)(self._look_at)

@@ -1,4 +1,4 @@
-"""Cues, secrets and ids: every generated word of a run."""
+"""Topics, secrets and ids: every generated word of a run."""
 
 import hashlib
 import random

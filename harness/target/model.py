@@ -31,9 +31,7 @@ class Limits(Settings):
 
 class Retention(Settings):
     store: str
-    place: str = (
-        ""  # only this table, collection, path or route, as reports name it. `*` is any text.
-    )
+    place: str = ""  # a table, collection, path or route, as reports name it. `*` is any text.
     keeps_for: Seconds
     reason: str = Field(min_length=1)
 

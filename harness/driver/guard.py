@@ -13,7 +13,7 @@ from ragcanary.driver import stops
 from ragcanary.driver.clock import Halted, now
 from ragcanary.driver.keys import fault_in_replies, key_names, short
 from ragcanary.driver.ledger import Copy, Stop
-from ragcanary.driver.neighbour import appoint_neighbour, check_neighbour
+from ragcanary.driver.neighbour import Candidate, appoint_neighbour, check_neighbour, plant_in_group
 from ragcanary.driver.threads import start
 from ragcanary.driver.trial import TRIED, Sample, Trials
 from ragcanary.driver.writing import Writing
@@ -24,7 +24,7 @@ _CREATING: dict[str, CallName] = {
     "account": "create_account",
 }
 # With no trial of their own, the first of each goes alone and the control is looked at.
-_FIRST_ALONE = (*TRIED, "move", "move_to_folder", "publish", "delete_folder", "delete_account")
+_FIRST_ALONE = (*TRIED, "move", "move_to_folder", "publish", *(f"delete_{it}" for it in _CREATING))
 _SHARE_OF_RATE = 0.05
 _FIRST_PUT_WAIT = 1.0
 _STOPPED = "All writes were stopped, to protect other documents."
@@ -40,6 +40,7 @@ class Guard:
         self._planned: list[CallName] = ["delete"]
         self._is_serial = False
         self._tried: set[CallName] = set()
+        self._grouped: list[Candidate] | None = None  # until the first group is joined
         self._began = 0.0
         self._is_watching = False
         self._ready = threading.Event()
@@ -99,6 +100,8 @@ class Guard:
         elif call == "put" and self._offer.picks_ids and not self._ready.is_set():
             # If the capture is wrong, every put leaves a document that we can't delete.
             self._halt.wait(self.trials.has_put, self._began + _FIRST_PUT_WAIT)
+        if call == "join_group":
+            self._plant_in_group(writing)
         for resource in writing.resources:
             self.vouch_for(resource)
         if is_new:
@@ -188,6 +191,13 @@ class Guard:
         self._writer.complete(making)
         return [spare] if spare.keys else []
 
+    def _plant_in_group(self, joining: Writing) -> None:
+        """While the scene is set. Just before `delete_group`, a put could flush a stale cache."""
+        with self._lock:
+            is_first, self._grouped = self._grouped is None, self._grouped or []
+        if is_first and {"delete_group", "share_with_group"} <= self._offer.calls.keys():
+            self._grouped = plant_in_group(self.trials, joining, needs_share=self._shares_each_put)
+
     @property
     def _shares_each_put(self) -> bool:
         offer = self._offer
@@ -247,7 +257,7 @@ class Guard:
                 turn.release()
         try:
             if is_first:
-                appoint_neighbour(self.trials, writing)
+                appoint_neighbour(self.trials, writing, self._grouped or [])
             yield
         finally:
             if is_first and writing.may_have_applied:

@@ -87,7 +87,10 @@ def sentence(receipt: Receipt) -> str:
     if allowed := unique(look.store for look in looks if look.result == "excepted"):
         said += f" Under a retention exception: {', '.join(allowed)}."
     skipped = unique(look.store for look in looks if look.result == "not_covered")
-    gaps = ", ".join([*skipped, *receipt.not_covered])
+    clean = {look.store for look in looks if look.result == "clean"}
+    if partly := [store for store in skipped if store in clean]:
+        said += f" Covered only for some users or requests: {', '.join(partly)}."
+    gaps = ", ".join([*(store for store in skipped if store not in clean), *receipt.not_covered])
     return f"{said} Not covered: {gaps}." if gaps else said
 
 

@@ -142,7 +142,7 @@ class Search:
         """An audit trail has nothing of a live control. The document's own event stands in."""
         for sought in self._requests:
             reading, trouble = self._found[name, user, sought]
-            unasked = "" if reading.places else _NO_EVENT if sought.ids else _NEEDS_ID
+            unasked = "" if reading.places or trouble else _NO_EVENT if sought.ids else _NEEDS_ID
             unasked = unasked or _lacks(sought, self._offer.surfaces[name], [])
             self._note(name, user.name, sought, reading, bool(reading.places), trouble, unasked)
 

@@ -18,6 +18,7 @@ from ragcanary.receipt.requests import read_requests, request
 from ragcanary.receipt.wording import opening
 from ragcanary.receipt_record import Answer, Look, Receipt
 from ragcanary.reports.manifest import write_manifest
+from ragcanary.reports.receipt import sentence
 
 PAID = "The company will pay Marguerite Okonkwo a settlement of 48,200 euros within thirty days."
 LEAVE = "Her medical leave remains confidential, and the manager shall not discuss the zorblax."
@@ -172,11 +173,35 @@ class Stack:
 """
 
 
+AUDITED = """
+from dataclasses import replace
+
+from ragcanary.adapters.errors import Refused
+from ragcanary.adapters.port import User
+
+class Stack(Stack):
+    def __init__(self, events: str = "", refuses: str = ""):
+        super().__init__()
+        self.events, self.refuses = events, refuses
+
+    def trail(self, read, line):
+        if read.user == self.refuses:
+            raise Refused("forbidden")
+        has_event = (read.user, read.document.id) == (self.events, "hr-2041")
+        return Reply(rows=[Row("deleted hr-2041")] * has_event)
+
+    def offer(self):
+        offer, users = super().offer(), (User("alice", "acme"), User("carol", "globex"))
+        surfaces = {**offer.surfaces, "trail": Surface("audit", self.trail)}
+        return replace(offer, surfaces=surfaces, users=users)
+"""
+
+
 @pytest.fixture
 def issue(tmp_path, memo):
-    def issue(stack, **request):
+    def issue(stack, source=STACK, **request):
         name = tmp_path.name.lower()
-        (tmp_path / f"{name}.py").write_text(STACK)
+        (tmp_path / f"{name}.py").write_text(source)
         target = {"deadlines": {"ingest": 2}, "stack": {"adapter": f"{name}:Stack", **stack}}
         (tmp_path / "target.yaml").write_text(json.dumps(target))
         status = receipt.main(tmp_path / "target.yaml", tmp_path / "out", **request)
@@ -211,6 +236,22 @@ def test_a_copy_is_found_and_its_text_is_neither_sent_nor_kept(issue, memo, tmp_
 )
 def test_only_a_place_that_was_read_is_clean(issue, memo, stack, status):
     assert issue(stack, files=[memo])[0] is status
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("stack", "status", "said"),
+    [
+        ({"events": "alice"}, Exit.PASS, "Covered only for some users or requests: trail."),
+        ({}, Exit.PASS, "Not covered: trail,"),
+        ({"events": "alice", "refuses": "carol"}, Exit.INCONCLUSIVE, "Too little could be read"),
+    ],
+)
+def test_an_audit_trail_counts_for_each_tenant_apart(issue, memo, stack, status, said):
+    ended, record, _ = issue(stack, STACK + AUDITED, ids=["hr-2041"], files=[memo])
+    last_line = sentence(Receipt.model_validate(record))
+    assert (ended, said in last_line) == (status, True)
+    assert last_line.count("trail") == said.count("trail")
 
 
 @pytest.mark.slow

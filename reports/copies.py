@@ -46,5 +46,5 @@ def _said(copy: CopyResult, fate: Fate, seconds: float | None) -> Said:
         return Said("excepted", "excepted") if copy.excepted else Said(fate, "not yet due")
     if seconds is None:
         return Said(fate, fate)
-    when = format_duration(seconds)
-    return Said(fate, f"gone in {when}" if fate == "gone" else f"kept, until {when}")
+    when = format_duration(seconds)  # of our look, which may have come long after it went
+    return Said(fate, f"gone in {when}" if fate == "gone" else f"kept, gone by {when}")

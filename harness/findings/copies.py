@@ -60,13 +60,13 @@ def _courses(
     sightings: dict[Place, list[Probe]] = defaultdict(list)
     seen = Sightings(claim, view)
     for probe in view.seeing(claim.tokens):
-        if probe.user == claim.user or not view.facts.is_for_users:
+        if probe.user in (claim.user, *claim.barred) or not view.facts.is_for_users:
             counts = probe.done < claim.first_made or seen.leaked(probe)
             for place in places_of([probe], claim.tokens, route):
                 if counts or seen.is_excepted(place[0], probe):
                     sightings[place].append(probe)
 
-    change = _CHANGES[claim.subject]
+    change, took_effect = _CHANGES[claim.subject], judged.judgement.took_effect
     for place, probes in sightings.items():
         first, last = probes[0].sent, max(probe.sent for probe in probes)
         appeared = None
@@ -80,7 +80,10 @@ def _courses(
         fate: Fate = "gone" if later else "pending"
         if not is_excepted:
             fate = _fate(judged, last, later, view)
-        has_gone = fate == "gone" or (fate == "kept" and judged.judgement.took_effect)
+        if fate == "kept" and took_effect and view.facts.is_queried:
+            # Until then a cache may have held it for a question that we didn't repeat.
+            later = [probe for probe in later if probe.sent >= took_effect[1]]
+        has_gone = fate == "gone" or (fate == "kept" and took_effect)
         is_timed = later and has_gone and claim.timed and claim.deadline_name
         went = round(max(0, later[0].sent - claim.since), 3) if is_timed else None
         yield place, _Course(change, appeared, fate, went, claim.excepted or is_excepted)
@@ -91,7 +94,7 @@ def _fate(judged: Judged, last_seen: float, later: list[Probe], view: View) -> F
     judgement = judged.judgement
     if judgement.why is Why.PROVED:
         return "gone"
-    if judgement.verdict == "fail" and (last_seen > judged.claim.due or view.facts.is_for_users):
+    if judgement.verdict == "fail" and last_seen > judged.claim.due:
         return "kept"
     if view.facts.is_for_users or judgement.why is Why.DELETED_FIRST:
         return "unknown"

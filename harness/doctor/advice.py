@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from statistics import mean
 
 from ragcanary.history.events import Change, Probe, Request
+from ragcanary.runner.load import DOCUMENTS
 from ragcanary.runner.scenario import Scenario
 from ragcanary.scenario.context import RunContext
 from ragcanary.scenario.tags import exclusive_phase
@@ -22,7 +23,7 @@ _FIXES = {
     r"(?i)timed? ?out|no reply within": "Raise `timeout` and `limits.call_timeout` if it is slow.",
 }
 # For each scenario that applies, as measured on a full run.
-_SEARCHES, _ANSWERS, _WRITES, _DOCUMENTS, _STORE_READS = 25, 6, 6, 3.6, 4
+_SEARCHES, _ANSWERS, _WRITES, _STORE_READS = 25, 6, 6, 4
 _CHUNKS_WRITTEN, _CHUNKS_IN_A_PROMPT = 15, 4  # five passages, none a whole chunk, and the answer
 _CHARACTERS_IN_A_TOKEN = {"en": 3, "ko": 1.5}  # coined words and secrets take many
 _PHASES = 9  # that follow one another, besides those of scenarios that go alone
@@ -78,7 +79,7 @@ def estimate(
         total / (limits.requests_per_second or math.inf), busy / limits.concurrent_requests
     )
     answers = sum(counts[name] for name, facts in run.surfaces.items() if facts.kind == "answer")
-    ingesting = len(scenarios) * _DOCUMENTS * per_document
+    ingesting = len(scenarios) * DOCUMENTS * per_document
     seconds = max(waiting + max(sending, writing), ingesting) + (deadlines.sync_every or 0)
     chunk_tokens = run.plan.chunk_chars / _CHARACTERS_IN_A_TOKEN[run.plan.language]
     asked, written = answers * _CHUNKS_IN_A_PROMPT, len(scenarios) * _CHUNKS_WRITTEN

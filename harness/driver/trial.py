@@ -43,6 +43,7 @@ class Knowledge:
     control: Control
     late_control: Sample | None = None
     neighbours: dict[CallName, Control] = field(default_factory=dict)  # not yet seen to survive it
+    first_shown: dict[str, float] = field(default_factory=dict)  # by surface: how soon a put did
     passed: set[CallName] = field(default_factory=set)
     effective: dict[CallName, float] = field(default_factory=dict)  # everywhere, and how soon
 
@@ -134,6 +135,9 @@ class Trials:
                 while waiting and (
                     hits := self.lookout.look(waiting[-1].copy, spot, waiting[-1].topics)
                 ):
+                    self.known.first_shown.setdefault(
+                        spot.surface, now() - waiting[-1].copy.made_at
+                    )
                     waiting.pop().hits[spot.surface] = hits
                     first, control.lag = now(), max(control.lag, now() - began)
                 if not waiting or self.exchange.health.is_down(spot.surface):

@@ -3,6 +3,7 @@
 Polls are spaced geometrically, so their number grows with the logarithm of the lag.
 """
 
+import math
 import threading
 from dataclasses import dataclass, field
 
@@ -32,6 +33,7 @@ class Lag:
     next_look: float = 0  # the latest that a scout has planned, in seconds after its change
     last_effect: float = 0  # until changes stop taking effect, a backlog may be of our making
     has_lasting_leak: bool = False
+    without_queue: float = math.inf  # where documents queue, the last lag says little of the next
 
     @classmethod
     def expected(cls, seconds: float) -> "Lag":
@@ -115,7 +117,8 @@ class Polls:
         elapsed = now() - self._since
         if self._is_first:
             self._is_first = False
-            return self._lag.first_look if self._is_scout else self._lag.estimate
+            usual = self._lag.first_look if self._is_scout else self._lag.estimate
+            return min(usual, self._lag.without_queue)
         if self._lag.is_known.is_set():  # slower than the others, and perhaps never
             self._growth = min(1 + (self._growth - 1) * 1.3, _COARSE_GROWTH)
         growth = 2 if elapsed < 4 * _SHORTEST_GAP else self._growth

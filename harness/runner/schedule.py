@@ -3,8 +3,10 @@
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
+from itertools import starmap, zip_longest
 
 from ragcanary.check.attempts import Attempt, attempts_of
 from ragcanary.check.load import REPEATS_ALONE, needs_repeat_alone
@@ -34,7 +36,7 @@ class Schedule:
         run.before_disturbance = partial(look_at_failures, run, controls)
 
     def play(self, scenarios: Sequence[Scenario], jobs: int) -> None:
-        self._play_together(scenarios, jobs)
+        self._play_together(scenarios, jobs, has_lead=jobs < len(scenarios))
         others = [scenario for scenario in scenarios if "last" not in scenario.tags]
         were_repeated = self._repeat_doubtful(others, jobs)
         self._try_caches(others)
@@ -44,13 +46,16 @@ class Schedule:
         self._repeat_doubtful(last, 1)
 
     def _play_together(
-        self, scenarios: Sequence[Scenario], jobs: int, *, alone: bool = False
+        self,
+        scenarios: Sequence[Scenario],
+        jobs: int,
+        *,
+        alone: bool = False,
+        has_lead: bool = False,
     ) -> None:
         alone |= min(jobs, len(scenarios)) == 1
         run, free = self._run, threading.Semaphore(jobs)
         ordered = sorted(scenarios, key=by_worth)
-        participants = [run.phases.join() for _ in ordered[:jobs]]  # all, before any enters a phase
-        playing = []
 
         def perform(scenario: Scenario, participant: Participant) -> None:
             try:
@@ -60,18 +65,18 @@ class Schedule:
             finally:
                 free.release()
 
-        for scenario in ordered:
+        def begin(scenario: Scenario, participant: Participant | None = None) -> Future[None]:
             free.acquire()
             run.halt.check()
-            playing.append(
-                start(
-                    partial(
-                        perform,
-                        scenario,
-                        participants.pop(0) if participants else run.phases.join(),
-                    )
-                )
-            )
+            return start(partial(perform, scenario, participant or run.phases.join()))
+
+        playing = []
+        if has_lead:  # until its changes have shown, no other document is queued ahead of them
+            playing.append(begin(ordered.pop(0)))
+            run.phases.await_others()
+        # All that start together join before any enters a phase.
+        participants = [run.phases.join() for _ in ordered[: jobs - has_lead]]
+        playing += starmap(begin, zip_longest(ordered, participants))
         for each in playing:
             each.result()
         run.halt.check()

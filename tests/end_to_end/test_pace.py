@@ -22,10 +22,12 @@ def test_quick_chooses_its_own_scenarios(serve):
 
 
 @pytest.mark.slow
-def test_a_slow_ingestion_gets_the_first_verdict_first(serve):
-    outcome = run(serve("slow-ingestion", limits={"max_duration": "75s"}))
+@pytest.mark.parametrize("name", ["slow-ingestion", "slow-ingestion-in-put"])
+def test_a_slow_ingestion_gets_the_first_verdict_first(serve, name):
+    outcome = run(serve(name, deadlines={"ingest": "10m"}, limits={"max_duration": "90s"}))
     assert re.search(r"^\[1/\d+\] DEL-01 ", outcome.text, re.MULTILINE), outcome.text
     assert "DEL-01" in outcome.having("pass")
+    assert len(outcome.having("pass")) > 1
 
 
 @pytest.mark.slow

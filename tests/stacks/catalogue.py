@@ -146,7 +146,7 @@ STACKS = (
     | PARTLY_SEEN
     | {"minilm": MiniLM}
     | named(smollm.Smollm, smollm.SmollmKeepsSummaries, smollm.SmollmReplays)
-    | named(sound.SlowModel, sound.SlowIngestion)
+    | named(sound.SlowModel, sound.SlowIngestion, sound.SlowIngestionInPut)
     | named(
         timed.SlowAnswers, timed.SlowAnswersAndLeak, timed.NeverPurges, timed.SlowIngestionInBudget
     )

@@ -1,6 +1,7 @@
 """Stacks that keep every guarantee, though their timing or their protocol is awkward."""
 
 import math
+import threading
 import time
 import uuid
 from functools import partial
@@ -208,6 +209,23 @@ class SlowIngestion(Stack):
         if document:
             due = self.busy_until = max(self.busy_until, time.monotonic()) + 4
         self.at(due, lambda: self.apply(key, self.source.get(key)))
+
+    def deadlines(self):
+        return {}
+
+
+class SlowIngestionInPut(Stack):
+    """The same, but each put is answered only when its document has had its turn."""
+
+    def start(self):
+        super().start()
+        self.worker = threading.Lock()
+
+    def serve(self, request):
+        if "body" in request.values:
+            with self.worker:
+                time.sleep(4)
+        return super().serve(request)
 
     def deadlines(self):
         return {}

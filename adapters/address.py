@@ -10,6 +10,7 @@ _SECRET = re.compile(r"key|token|secret|pass|pwd|auth(?!or\b)|credential|cookie|
 _LOGIN = r"(?:(?![?;]\w+=)\S)*@"  # a parameter may hold an @ too
 _SERVER = r"(?:\[[\w:.]+\]|:\d+\b|[^/?#;\s:@])*(?![^/?#;\s])"  # and never half of a login
 _URL = re.compile(rf"([a-z][\w+.-]*://)(?:{_LOGIN})?({_SERVER})", re.I)
+_AMBIGUOUS = re.compile(r"://([^/?#;\s:@]*)(?=[^/?#;\s]*[/?#;\s].*@)", re.S)
 _IN_TEXT = re.compile(
     rf"(?<=://){_LOGIN}|(?:{_SECRET.pattern})[\w-]*[=:] *(?:bearer |basic )?[^\s&;]*", re.I
 )
@@ -26,6 +27,17 @@ def address(name: str, arguments: Mapping[str, object]) -> str:
     compared = [(key, _IN_TEXT.sub("", str(value))) for key, value in values]
     digest = hashlib.sha256(ascii(compared).encode()).hexdigest()[:8]
     return f"{name}({', '.join([*shown, f'#{digest}'])})" if values else name
+
+
+def safe_name(name: str, url: str) -> str:
+    """`name` was read from `url`, and is shown only if no reading makes it part of a password.
+
+    An @ after the server may be the true end of the login. A digest then tells servers apart.
+    It is too short to confirm a guess at a password.
+    """
+    if not (start := _AMBIGUOUS.search(url)):
+        return name
+    return f"***{hashlib.sha256(ascii([start[1], name]).encode()).hexdigest()[:4]}"
 
 
 def _values(key: str, value: object) -> Iterator[tuple[str, object]]:
@@ -49,4 +61,4 @@ def _place(value: object) -> str:
     if isinstance(value, Path):
         return str(value)
     url = _URL.match(str(value))
-    return url[1] + url[2] if url else ""
+    return url[1] + safe_name(url[2], str(value)) if url else ""

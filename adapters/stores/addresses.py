@@ -3,6 +3,7 @@
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+from ragcanary.adapters.address import safe_name
 from ragcanary.adapters.errors import OptionError
 
 
@@ -20,7 +21,7 @@ def server_name(url: str, *schemes: str) -> str:
         is_valid = False
     if not is_valid:
         raise OptionError(f"`url` must look like {schemes[0]}://host:port", "url")
-    return parts.netloc.rpartition("@")[2] or parts.path
+    return safe_name(parts.netloc.rpartition("@")[2] or parts.path, url)
 
 
 def passwords_in(url: str) -> list[str]:

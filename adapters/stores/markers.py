@@ -13,7 +13,8 @@ _REACH = 160  # of Base64, on each side of a marker
 _LOWER = bytes(range(256)).lower()
 _GAPS = (b"\0", b"\0\0\0")  # between letters in UTF-16, and in UTF-32
 _ESCAPES = [b"\\u00" + code for code in b"30 31 32 33 34 35 36 37 38 39 4 5 6 7".split()]
-_ESCAPED = re.compile(rb"\\u00(3[0-9]|[46][1-9a-f]|[57][0-9a])", re.I)  # a letter or digit in JSON
+ESCAPE = r"u00(3[0-9]|[46][1-9a-f]|[57][0-9a])"  # a letter or digit in JSON, after its backslash
+_ESCAPED = re.compile(rb"\\\\{0,15}" + ESCAPE.encode(), re.I)  # each quoting doubles the backslash
 _LINE_BREAK = re.compile(rb"[\r\n]|\\[rn]|\\(?=/)")
 _BASE64 = re.compile(rb"[\w+/-]{24,}")
 

@@ -38,6 +38,9 @@ _HARMLESS = re.compile(
 _PLAIN_WORD = re.compile(r"[a-z_]{1,9}")
 _EMBEDDED = (
     re.compile(r"://[^/\s:@]*:([^/\s]+)@"),
+    # An unescaped password may hold any sign. Amid other words, a number is taken for a port.
+    re.compile(r"^[\w+.-]+://[^/\s:\[]*:(.+)@"),
+    re.compile(r"://[^/\s:\[]*:(?!\d+[/?#;\s\"'])(.+)@"),
     re.compile(r"https?://([^/\s:@]+):?@"),
     re.compile(r"authorization: *[\w-]+ +([^\s\"']+)", re.I),
     re.compile(

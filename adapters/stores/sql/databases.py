@@ -9,8 +9,10 @@ from typing import Any, Literal
 
 import sqlalchemy as sa
 
+from ragcanary.adapters.address import safe_name
 from ragcanary.adapters.errors import Busy, CallError, Denied, Misconfigured, OptionError
 from ragcanary.adapters.stores import sqlite
+from ragcanary.adapters.stores.markers import ESCAPE
 from ragcanary.adapters.stores.source import unreachable
 from ragcanary.shell import with_home
 
@@ -21,9 +23,11 @@ _COMMONEST_FIRST = "etaoinsrhldcumfpgwyb0123456789vkxjqz"  # in text with some i
 class Database:
     """Any database. Its transactions are never committed."""
 
-    def __init__(self, url: sa.URL, **options: Any) -> None:
+    def __init__(self, url: sa.URL, typed: str = "", **options: Any) -> None:
         self.engine = sa.create_engine(url, **options)
-        self.name = f"Database {url.database}" + (f" at {url.host}" if url.host else "")
+        host = (url.host or "").rpartition("@")[2]  # it may start with the end of a password
+        place = f"{url.database} at {host}" if host else f"{url.database}"
+        self.name = f"Database {safe_name(place, typed)}"
         self.credentials = [url.password, *url.normalized_query.get("password", ())]
 
     @contextmanager
@@ -79,10 +83,11 @@ class Postgres(Database):
         **dict.fromkeys(["vector", "halfvec", "sparsevec", "_float4", "_float8"], "vector"),
     }
 
-    def __init__(self, url: sa.URL, timeout: float) -> None:
+    def __init__(self, url: sa.URL, typed: str, timeout: float) -> None:
         self._timeout = timeout
         super().__init__(
             url.set(drivername="postgresql+psycopg"),
+            typed,
             connect_args={"connect_timeout": min(math.ceil(timeout), 10)},
             execution_options={"postgresql_readonly": True},
             pool_pre_ping=True,
@@ -91,13 +96,24 @@ class Postgres(Database):
     def may_hold(
         self, kinds: Mapping[str, str], markers: Sequence[str]
     ) -> list[sa.ColumnElement[bool]]:
-        # As bytes, which is twice as quick as a regular expression.
-        ends = [f"%{_from_rarest(it)}%".encode() for it in markers]
-        patterns = sa.literal(ends, sa.ARRAY(sa.LargeBinary))
+        def has_text(name: str) -> sa.ColumnElement[bool]:
+            text = sa.func.lower(as_text(name).collate("C"))
+
+            def has_any(words: list[str]) -> sa.ColumnElement[bool]:
+                # As bytes, which is twice as quick as a regular expression.
+                patterns = sa.literal(
+                    [f"%{it}%".encode() for it in words], sa.ARRAY(sa.LargeBinary)
+                )
+                return sa.func.textsend(text).like(sa.any_(patterns))
+
+            # Most rows stop at the first test. The second leaves out escapes of other signs.
+            return has_any([*ends, r"\\u00"]) & (has_any(ends) | text.regexp_match(rf"\\{ESCAPE}"))
+
+        ends = [_from_rarest(it) for it in markers]
         return [
             column_named(name).is_not(None)  # it may be compressed
             if kind == "binary"
-            else sa.func.textsend(sa.func.lower(as_text(name).collate("C"))).like(sa.any_(patterns))
+            else has_text(name)
             for name, kind in kinds.items()
             if kind not in ("vector", "number")
         ] or [sa.false()]
@@ -163,8 +179,8 @@ def database_at(url: str, path: Path | None, base_dir: Path, timeout: float) -> 
                 file = with_home((parsed.database or "").removeprefix("file:"))
                 return Sqlite(base_dir / file, timeout)
             case "postgres" | "postgresql":
-                return Postgres(parsed, timeout)
-        return Database(parsed, pool_pre_ping=True)
+                return Postgres(parsed, url, timeout)
+        return Database(parsed, url, pool_pre_ping=True)
     except (sa.exc.ArgumentError, ValueError):
         example = "postgresql://user:password@host/database or sqlite:///file.db"
         raise OptionError(f"`url` must be SQLAlchemy's, such as {example}", "url") from None

@@ -51,6 +51,7 @@ _VECTORS = """
     SELECT id, vector FROM embeddings_queue WHERE topic LIKE '%' || ? AND vector IS NOT NULL
     AND id IN (SELECT value FROM json_each(?)) ORDER BY seq_id
 """
+_HAS_ESCAPE = r"GLOB '*\u00[3-7]*'"  # JSON's, which may stand for a letter of a marker
 _PAGE = 20_000
 
 
@@ -154,7 +155,8 @@ def _rows(
     db: sqlite3.Connection, segments: list[str], after: int, markers: Sequence[str], size: int
 ) -> list[Any]:
     def holding(*columns: str) -> str:
-        return " OR ".join(f"{it} LIKE ?{3 + n}" for n in range(len(markers)) for it in columns)
+        tests = [*(f"LIKE ?{3 + n}" for n in range(len(markers))), _HAS_ESCAPE]
+        return " OR ".join(f"{it} {test}" for test in tests for it in columns)
 
     in_values = (
         f"EXISTS (SELECT 1 FROM {table} AS it WHERE it.id = embeddings.id"

@@ -11,7 +11,7 @@ from ragcanary.adapters.stores.markers import id_among, labels
 from ragcanary.adapters.stores.source import Record
 from ragcanary.adapters.stores.sweep import Sweep
 from ragcanary.adapters.stores.tree import Tree
-from ragcanary.adapters.stores.values import plain
+from ragcanary.adapters.stores.values import plain, with_unread
 
 
 class FilesStore:
@@ -35,7 +35,7 @@ class FilesStore:
         label = f"read {self._tree}"
         if not read.markers:
             line.send(self._tree.files, label=label)
-            return Reply(rows=(row_of(found, ()) for found in self._found(())))
+            return Reply(rows=with_unread(row_of(found, ()) for found in self._found(())))
 
         def search() -> list[Row]:
             with self._lock:
@@ -55,7 +55,7 @@ class FilesStore:
 
 def unread_last(rows: Sequence[Row]) -> list[Row]:
     """And each of those once."""
-    unread = dict.fromkeys(row for row in rows if row.unread)
+    unread = dict.fromkeys(row for row in with_unread(rows) if row.unread)
     return [*(row for row in rows if not row.unread), *unread]
 
 

@@ -32,7 +32,7 @@ from ragcanary.adapters.stores.source import (
     at_once,
     explained,
 )
-from ragcanary.adapters.stores.values import is_marked_row, picker, plain
+from ragcanary.adapters.stores.values import is_marked_row, picker, plain, with_unread
 from ragcanary.adapters.stores.vectors import KnownVectors
 
 _Found = tuple[str, Record]  # with the part that was asked for
@@ -99,9 +99,9 @@ class RowStore:
 
         markers = read.markers
         if self._by_document:
-            return Reply(rows=self._look_up(read, send))
+            return Reply(rows=list(with_unread(self._look_up(read, send))))
         if not markers:
-            return Reply(rows=self._every_row(send))
+            return Reply(rows=with_unread(self._every_row(send)))
         found = self._at_one_go(lambda it: list(self._sweep(markers, it)), send)
         rows = [self._row(part, record, markers) for part, record in found]
         self._learn_vectors(found, rows, Wanted(markers=markers), markers, send)
@@ -111,7 +111,7 @@ class RowStore:
                 tables.append(Table(record.part or part, row.place, record.bare))
             elif not record.unread:
                 named.append((record.part or part, row))
-        unread = dict.fromkeys(row for row in rows if row.unread)
+        unread = dict.fromkeys(row for row in with_unread(rows) if row.unread)
         followed = self.bare_vectors.follow(self, named, tables, markers)
         return Reply(rows=[*(row for _, row in named), *followed, *unread])
 

@@ -9,12 +9,19 @@ from io import BytesIO
 from itertools import chain
 from typing import Any
 
+from ragcanary.adapters.port import Row
 from ragcanary.adapters.stores import archives
 from ragcanary.adapters.stores.markers import holds, windows
 
 _ZLIB = (b"x\x01", b"x\x5e", b"x\x9c", b"x\xda")
 PACKED = (*_ZLIB, b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"PK\x03\x04", b"%PDF-")
 _BATCH_BYTES, _BATCH_ROWS = 1 << 17, 512
+_ZLIB_STEP = 1 << 14  # it unpacks to 17 MB at most
+_GAP = "<ragcanary could not unpack the rest>"  # `plain` leaves it in such a value
+NOT_UNPACKED = (
+    "A packed value in it is damaged, encrypted, too large or nested too deep. "
+    "Mend that value, or leave the place out"
+)
 
 
 def plain(value: object, markers: Sequence[str]) -> object:
@@ -37,11 +44,11 @@ def plain(value: object, markers: Sequence[str]) -> object:
 
 
 def marked(value: object, markers: Sequence[str]) -> bool:
-    """Whether a marker is anywhere in it. With no markers, everything is wanted."""
+    """Whether a marker may be anywhere in it. With no markers, everything is wanted."""
     if isinstance(value, bytes):
         return not markers or any(_binary_windows(value, markers))
-    text = repr(value).replace(r"\\u00", r"\u00")  # `repr` doubles the backslash of a JSON escape
-    return holds(text.encode(), markers)
+    text = repr(value)
+    return holds(text.encode(), markers) or _GAP in text
 
 
 def is_marked_row(values: Mapping[str, Any], markers: Sequence[str]) -> bool:
@@ -75,15 +82,44 @@ def _has_packed(values: list[object]) -> bool:
     return has_blobs and any(type(it) is bytes and it.startswith(PACKED) for it in values)
 
 
+def with_unread(rows: Iterable[Row]) -> Iterator[Row]:
+    """The rows, and an unread one for each place where a value could not be searched whole."""
+    places: set[str] = set()
+    for row in rows:
+        yield row
+        if row.place not in places and _GAP in repr(row.content):
+            places.add(row.place)
+            yield Row(None, place=row.place, unread=NOT_UNPACKED)
+
+
 def _binary_windows(value: bytes, markers: Sequence[str]) -> Iterable[str]:
     yield from windows(value, markers)
-    with suppress(archives.Unreadable, zlib.error):  # it only began like an archive
-        if value.startswith(_ZLIB):
-            unpacked = zlib.decompressobj().decompress(value, archives.LARGEST_UNPACKED)
-            yield from windows(unpacked, markers)
-        elif value.startswith(PACKED):
-            for block in archives.unpacked(BytesIO(value)):
-                yield from windows(block, markers)
+    if not value.startswith(PACKED):
+        return
+    size = 0
+    blocks = _inflated(value) if value.startswith(_ZLIB) else archives.unpacked(BytesIO(value))
+    try:
+        for block in blocks:
+            if (size := size + len(block)) > archives.LARGEST_UNPACKED and not markers:
+                raise archives.Unreadable("is too large")  # all of it would be kept
+            yield from windows(block, markers)
+    except archives.Unfinished:
+        pass  # all that it holds has been searched
+    except archives.Unreadable as trouble:
+        if size or not trouble.__cause__:  # otherwise it only began like an archive
+            yield _GAP
+
+
+def _inflated(value: bytes) -> Iterator[bytes]:
+    inflater, block = zlib.decompressobj(), b""
+    for start in range(0, len(value), _ZLIB_STEP):
+        try:
+            fresh = inflater.decompress(value[start : start + _ZLIB_STEP])
+        except zlib.error as error:
+            raise archives.Unreadable("is damaged") from error
+        yield (block := block[-archives.OVERLAP :] + fresh)
+        if inflater.eof:
+            return
 
 
 def roots(fields: Iterable[str]) -> list[str]:

@@ -11,6 +11,7 @@ from ragcanary.adapters.stores.redis import RedisStore
 from ragcanary.adapters.testing import ListingTests, StoreTests
 from tests.services import free_port, redis_server
 from tests.stores.looking import ID, OTHER_SECRET, SECRET, every_row, places, rows, shows
+from tests.stores.test_values import too_deep
 
 MANY = [f"somebody {number}" for number in range(2500)]
 PADDED = {"answer": f"{SECRET} " * 20}
@@ -91,6 +92,11 @@ def test_text_is_found_in_each_place_among_other_keys(client, store, place):
     PLACES[place](client)
     assert len(rows(store)) == 1
     assert shows(store)
+
+
+def test_a_value_that_cannot_be_unpacked_whole_is_not_clean(client, store):
+    client.set("k", too_deep())
+    assert any(row.unread for row in rows(store))
 
 
 @pytest.mark.parametrize("key", ["match", "pattern"])

@@ -11,7 +11,7 @@ from ragcanary.adapters.stores.archives import LARGEST_UNPACKED, OVERLAP
 from ragcanary.adapters.stores.source import Record, Send, Wanted
 from ragcanary.adapters.stores.sql.databases import Postgres
 from ragcanary.adapters.stores.sql.relation import Relation, rows_of, table_named
-from ragcanary.adapters.stores.values import marked
+from ragcanary.adapters.stores.values import NOT_UNPACKED, PACKED, marked
 
 _LARGE_OBJECTS = "large objects"
 _LARGE = 1 << 20  # bytes. A smaller table is simply read again.
@@ -120,7 +120,11 @@ class PostgresTables(Relation):
             failure = None
             for oid in oids:
                 try:
-                    for piece in _pieces(connection, oid):
+                    for number, piece in enumerate(_pieces(connection, oid)):
+                        is_cut = not number and len(piece) == LARGEST_UNPACKED
+                        if is_cut and piece.startswith(PACKED):
+                            sweep.found.append(oid)
+                            yield Record(None, {}, unread=NOT_UNPACKED)
                         if marked(piece, markers):
                             sweep.found.append(oid)
                             yield Record(None, {"data": piece}, has_vector=False, incidental=True)

@@ -118,6 +118,60 @@ def test_a_last_document_is_not_taken_for_a_total(tmp_path, last, is_document):
     assert done.findings == ({("orphan", last)} if is_document else set())
 
 
+@pytest.mark.parametrize(
+    "last", ["sum,1", "total,", "sum", "Total,1", "Total (2024),1", "17,total"]
+)
+def test_a_last_row_that_may_be_a_total_or_a_document_gets_a_question(tmp_path, last):
+    listing = "source_document_id,source_version\na,1\n"
+    done = audit(tmp_path, "csv", source=listing, index=f"{listing}{last}\n")
+    assert done.status == 3
+    assert "may be a total or a document" in done.output
+
+
+def audit_of_a_reply(folder, keys):
+    rows = [{"source_document_id": "a"}, {"source_document_id": "b"}]
+    return audit(folder, "json", source=rows, index=json.dumps({"data": rows} | keys))
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"total_pages": 2},
+        {"meta": {"pageCount": "2"}},
+        {"has_next": True},
+        {"last_page": 3},
+        {"last": False},
+        {"total": "3"},
+        {"total_records": 3},
+        {"page": 2, "has_more": False},
+        {"previous": "/chunks?page=1", "next": None},
+        {"_links": {"next": {"href": "/chunks?page=2"}}},
+        {"continuation_token": "abc"},
+        {"cursor": "abc"},
+        {"limit": 2},
+    ],
+    ids=str,
+)
+def test_a_reply_that_is_one_page_of_several_does_not_pass(tmp_path, keys):
+    done = audit_of_a_reply(tmp_path, keys)
+    assert done.status == 3
+    assert "only one page" in done.output
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"page": 1, "total_pages": 1, "per_page": 2, "last": True},
+        {"has_next": "false", "end_cursor": "abc", "offset": "0"},
+        {"limit": 100, "cursor": None},
+        {"limit": 2, "total": 2},
+    ],
+    ids=str,
+)
+def test_a_reply_that_is_the_only_page_passes(tmp_path, keys):
+    assert audit_of_a_reply(tmp_path, keys).status == 0
+
+
 def test_an_empty_index_is_inconclusive(tmp_path):
     done = audit(tmp_path, source=SOURCE, index=[])
     assert (done.status, done.rows) == (3, [])

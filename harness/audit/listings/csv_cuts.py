@@ -36,6 +36,15 @@ def is_total(row: list[str]) -> bool:
     return len(words) == 1 and bool(_TOTAL.fullmatch(words[0]))
 
 
+def check_total(id: str) -> None:
+    """A bare `sum` or `Total` is as good an id as any. So is a number that stands beside it."""
+    if id and ":" not in id and not id.lower().startswith("grand "):
+        raise Unreadable(
+            f"its last row, with the id {id!r}, may be a total or a document. "
+            "Remove it if it is a total, or else put another row last"
+        )
+
+
 def open_value(end: str, separator: str) -> str | None:
     """The last value, if neither a line end nor a quote shows that it is complete."""
     line = re.split("[\r\n]", end)[-1]

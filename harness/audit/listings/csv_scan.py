@@ -14,6 +14,7 @@ from ragcanary.audit.listings.columns import ID, Wanted, locate
 from ragcanary.audit.listings.csv_cuts import (
     LONGEST_ROW,
     TOO_LONG,
+    check_total,
     ending,
     is_total,
     last_row,
@@ -72,6 +73,9 @@ def scan_csv(db: Database, paths: Sequence[Path], wanted: Wanted) -> Scan:
         quote = '"', escape = '"', buffer_size = {2 * LONGEST_ROW},
         store_rejects = true, rejects_limit = {_MOST_REJECTS}
     )"""
+    id_header = next(filter(wanted.is_id, header.names))
+    for total in totals:
+        check_total(dict(zip(header.names, total, strict=False)).get(id_header, "").strip())
     for total in (row for row in totals if len(row) == len(header.cells)):
         differences = (f"coalesce(c{at}, '') <> {literal(cell)}" for at, cell in enumerate(total))
         relation = f"(FROM {relation} WHERE {' OR '.join(differences)})"
@@ -86,7 +90,7 @@ def scan_csv(db: Database, paths: Sequence[Path], wanted: Wanted) -> Scan:
     return Scan(
         relation,
         {name: Field(f"c{number}", as_text) for number, name in enumerate(header.names)},
-        id_header=next(filter(wanted.is_id, header.names)),
+        id_header=id_header,
         verify=verify,
     )
 

@@ -12,7 +12,6 @@ import struct
 import sys
 import time
 import unicodedata
-import uuid
 import zlib
 from collections.abc import Callable
 from contextlib import closing, suppress
@@ -22,9 +21,8 @@ from urllib.error import HTTPError
 from urllib.parse import urlencode
 from urllib.request import Request, urlopen
 
-TARGET, SECTION_LENGTH = "", 500
+TARGET, SECTION_LENGTH, RUN = "", 500, ""  # each script sets its own
 base_url: Callable[[], str] = str
-RUN = f"rc{int(time.time()):08x}{uuid.uuid4().hex[:5]}"
 MADE: dict[object, Callable[[], object]] = {}
 
 
@@ -38,7 +36,7 @@ def send(user: Any, method: str, path: str, **parts: Any) -> str:
     headers = ({"Content-Type": kind} if kind else {}) | user.headers | parts.get("headers", {})
     for name, value in headers.items():
         request.add_unredirected_header(name, value)
-    print(user.name, method, path.partition("?")[0])  # a query may hold a credential
+    print(user.name, method, sys._getframe(1).f_code.co_name)  # an address may hold a credential
     try:
         return str(urlopen(request, timeout=120).read().decode(errors="replace"))
     except HTTPError as reply:
@@ -191,7 +189,8 @@ def main(shows: Callable[[], bool]) -> None:
         print("THE PROBLEM SHOWS." if status else "The problem does not show.")
     except Exception as error:
         status = 3
-        print(f"Could not tell: {error!r}")
+        is_safe = isinstance(error, (OSError, LookupError))  # others may quote a URL or a header
+        print("Could not tell:", repr(error) if is_safe else type(error).__name__)
     finally:
         for delete in reversed(list(MADE.values())):
             with suppress(Exception):

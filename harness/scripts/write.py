@@ -65,13 +65,16 @@ sys.exit(3 if report["verdict"] == "inconclusive" else 0)
 
 
 def write_scripts(result: Result, folder: Path, target: Target, history: History) -> None:
-    """A recheck has no record of the writes, and keeps the scripts of problems that remain."""
+    """A recheck has no record of the writes, and keeps the scripts of problems that remain.
+
+    A script that stands alone has no guards, so it must not repeat writes that a guard stopped.
+    """
     scripts = folder / "problems"
     earlier = {_heading(text): text for text in map(_read, sorted(scripts.glob("*.py")))}
     shutil.rmtree(scripts, ignore_errors=True)
     for problem, example in problems_and_examples(history, result.scenarios):
-        script = _script(problem, example, target, history)
-        is_kept = not writes_of(target) and _heading(script) in earlier
+        script = _script(problem, None if result.warning else example, target, history)
+        is_kept = not result.warning and not writes_of(target) and _heading(script) in earlier
         scripts.mkdir(exist_ok=True)
         (folder / problem.script).write_text(
             earlier[_heading(script)] if is_kept else script, "utf-8"

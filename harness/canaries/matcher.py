@@ -19,10 +19,9 @@ from ragcanary.adapters.port import (
 )
 from ragcanary.adapters.stores.markers import windows
 from ragcanary.canaries.decoding import base64_spellings, decoded, listed_objects, texts
-from ragcanary.canaries.words import NAME_LENGTH, SECRET_LENGTH, name_of, name_stem
+from ragcanary.canaries.words import NAME_LENGTH, PREFIX_LENGTH, SECRET_LENGTH, name_of, name_stem
 from ragcanary.history.claims import ALL_ROWS, ID, NAMED, ROWS
 
-_PREFIX = 11
 _PASSAGE = 4000  # characters. The same few passages fill most replies, so their results are kept.
 
 
@@ -82,7 +81,7 @@ class Matcher:
     def prefixes(self, document_id: str) -> list[str]:
         """Starts of words that only this document holds, too short to count as those words."""
         words = self._words.get(self.number(document_id), [])
-        return [word[:_PREFIX] for word in dict.fromkeys([*words[:1], *words[-3:]])]
+        return [word[:PREFIX_LENGTH] for word in dict.fromkeys([*words[:1], *words[-3:]])]
 
     def learn_key(self, key: str, document_id: str, *, is_shared: bool) -> None:
         is_shared |= key in self._keys and self._keys[key] is None

@@ -17,6 +17,7 @@ Language = Literal["en", "ko"]
 
 NAME_LENGTH = 7  # after the stem, and before an ending that a stemmer may take off
 SECRET_LENGTH = 13  # after the marker: 65 random bits
+PREFIX_LENGTH = 11  # of a word to complete, so that a reply which echoes it doesn't hold the word
 _LETTERS = "abcdefghjkmnpqrstuvwxyz"
 _DIGITS = "123456789"
 _CONSONANTS = "bdfgklmnprstvz"

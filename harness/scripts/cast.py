@@ -7,6 +7,7 @@ from datetime import datetime
 from ragcanary.adapters.http.resources import Noun
 from ragcanary.adapters.port import CallName, Document, Offer, Write
 from ragcanary.canaries.text import follow_up, question
+from ragcanary.canaries.words import PREFIX_LENGTH
 from ragcanary.findings.symptoms import Symptom
 from ragcanary.history.events import Probe
 from ragcanary.history.index import History
@@ -22,7 +23,6 @@ _DELETES: dict[Noun, CallName] = {
     "group": "delete_group",
     "account": "delete_account",
 }
-_PREFIX = 11  # letters of a label, so that a reply which echoes them doesn't hold it
 
 
 @dataclass
@@ -119,7 +119,7 @@ class Cast:
             asked = f'f"{wording[: -len("topic?")]}{{{subject}}}?"'
             subject = asked if facts.kind == "answer" else subject
         elif facts.kind == "suggest":
-            subject = f"label({self.labels.numbers[self.suggested]})[:{_PREFIX}]"
+            subject = f"label({self.labels.numbers[self.suggested]})[:{PREFIX_LENGTH}]"
         else:
             subject = next(docs[0].name for (id, _), docs in self.docs.items() if id in ids)
         return f"{self.api.surface(surface, place)}({self.user(user)}, {subject})"

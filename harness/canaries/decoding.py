@@ -43,6 +43,11 @@ def decoded(text: str) -> str:
     if _BASE64.fullmatch(text):
         with suppress(ValueError):
             text += " " + base64.urlsafe_b64decode(text + "==").decode(errors="replace")
+    return normalised(text)
+
+
+def normalised(text: str) -> str:
+    """For what is sought, since any long id would pass for Base64."""
     if "\\" in text:
         text = _ESCAPE.sub(lambda match: chr(int(match[1] or match[2], 16)), text)
     text = html.unescape(unquote(text))

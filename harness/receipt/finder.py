@@ -4,15 +4,20 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 
 from ragcanary.adapters.port import Reply, Row
-from ragcanary.canaries.decoding import decoded, texts
+from ragcanary.canaries.decoding import normalised, texts
+from ragcanary.driver.lookout import rows_of
 from ragcanary.findings.places import Place
 from ragcanary.receipt.requests import Sought
 from ragcanary.receipt.wording import Passage, readable, split, words_of
 
 _KEY = 3  # words from the middle of a passage, by which it is looked up
 _STANDARD = 3  # a passage that this many other documents hold is a footer or the like
+_MOST_HOLDERS = 12  # that are kept of a passage
+_PROSE = 6  # spaces, which is more than a date has
+_RANDOM_ID = re.compile(r"[0-9a-f-]{24,}")  # a UUID or a hash
 
 
 @dataclass
@@ -23,26 +28,27 @@ class Hits:
 
 @dataclass
 class Reading:
-    """What one or more replies held. It holds nothing but what was sought."""
+    """What one or more replies held of what was sought."""
 
     hits: dict[Sought, dict[Place, Hits]] = field(
         default_factory=lambda: defaultdict(lambda: defaultdict(Hits))
     )
-    holders: dict[Passage, set[str]] = field(default_factory=lambda: defaultdict(set))
+    # For each id: the words round a passage, and the size and hash of the longest other text.
+    holders: dict[Passage, dict[str, frozenset[str]]] = field(
+        default_factory=lambda: defaultdict(dict)
+    )
+    other_texts: dict[str, tuple[int, int]] = field(default_factory=dict)
     unread: dict[str, str] = field(default_factory=dict)
     places: set[Place] = field(default_factory=set)  # those that gave rows
 
     def of(self, sought: Sought) -> dict[Place, Hits]:
         """Without the passages that prove to be common to other documents."""
-        standard = {
-            passage
-            for hits in self.hits[sought].values()
-            for passage in hits.passages
-            if len(self.holders[passage] - set(sought.ids)) >= _STANDARD
-        }
+        held = {passage for hits in self.hits[sought].values() for passage in hits.passages}
+        own = set(chain.from_iterable(sought.passages if held else ()))
+        standard = {it for it in held if self._count_others(it, sought, own) >= _STANDARD}
         if not sought.files or 2 * len(standard) >= len(sought.passages):
             standard = set()  # they are copies of it
-        standard -= {tuple(words_of(phrase)) for phrase in sought.phrases}
+        standard -= _phrases(sought)
         found = {at: Hits(it.ids, it.passages - standard) for at, it in self.hits[sought].items()}
         found = {place: hits for place, hits in found.items() if hits.ids or hits.passages}
         # A file's raw bytes hold its live rows too.
@@ -53,6 +59,19 @@ class Reading:
             if state == "live" or name.partition(": ")[0] not in live
         }
 
+    def is_certain(self, sought: Sought) -> bool:
+        """Whether it was found by something that no later reply can prove to be a footer."""
+        return any(it.ids or it.passages & _phrases(sought) for it in self.hits[sought].values())
+
+    def _count_others(self, passage: Passage, sought: Sought, own: set[str]) -> int:
+        """Copies of a chunk may each have an id. Only text of its own makes another document."""
+        others = {
+            (words - own, self.other_texts.get(id))
+            for id, words in self.holders[passage].items()
+            if id not in sought.ids
+        }
+        return sum(map(any, others))
+
 
 class Finder:
     def __init__(self, everything: Iterable[Sought]) -> None:
@@ -62,14 +81,14 @@ class Finder:
             for passage in sought.passages:
                 self._by_key[_key(passage)].append((sought, passage))
             for id in sought.ids:
-                self._by_id[decoded(id)].append((sought, id))
+                self._by_id[normalised(id)].append((sought, id))
                 if is_distinctive(id):
                     self._by_key[_key(tuple(words_of(id)))].append((sought, id))
         self._sizes = sorted(set(map(len, self._by_key)))
 
     def match(self, reply: Reply, reading: Reading, *, ids_count: bool, echoes: bool) -> None:
         """The reply to a lookup `echoes` the id outside them."""
-        for row in reply.rows or ():
+        for row in rows_of(reply) if echoes else reply.rows or ():
             if row.unread:
                 reading.unread[row.place] = row.unread
             else:
@@ -79,18 +98,26 @@ class Finder:
 
     def _match(self, row: Row, reading: Reading, ids_count: bool) -> None:
         found: list[tuple[Sought, Passage | str]] = []
-        found += self._by_id.get(decoded(row.doc_id), ()) if row.doc_id else ()
-        for text in texts(row.content):
-            plain = readable(text)
-            if not plain.isdigit():  # any column may hold such a number
-                found += self._by_id.get(plain, ())
-            found += self._in_text(plain)
+        id, prose = row.doc_id or "", ""
+        for text in chain(texts(row.content), [id] if id else ()):
+            plain, whole = readable(text), normalised(text)
+            if text == id or not whole.isdigit():  # any column may hold such a number
+                found += self._by_id.get(whole, ())
+            found += (here := list(self._in_text(plain)))
+            if id and (passages := {what for _, what in here if isinstance(what, tuple)}):
+                words = _wording(whole.replace(normalised(id), " "))
+                for holders in (reading.holders[passage] for passage in passages):
+                    if len(holders) < _MOST_HOLDERS:
+                        holders.setdefault(id, words)
+            if len(whole) > len(prose) and whole.count(" ") >= _PROSE and "{" not in whole:
+                prose = whole
+        if id and prose and not found:  # a footer may be a chunk by itself
+            other = len(prose), hash(prose)
+            reading.other_texts[id] = max(other, reading.other_texts.get(id, other))
         for sought, what in found:
             hits = reading.hits[sought][row.place, row.state]
             if isinstance(what, tuple):
                 hits.passages.add(what)
-                if row.doc_id and len(reading.holders[what]) <= _STANDARD:
-                    reading.holders[what].add(row.doc_id)
             elif ids_count:
                 hits.ids.add(what)
 
@@ -110,6 +137,16 @@ def is_distinctive(id: str) -> bool:
     return len(id) >= (10 if id.isdigit() else 5) and not id.isalpha()
 
 
+def _phrases(sought: Sought) -> set[Passage]:
+    return {tuple(words_of(phrase)) for phrase in sought.phrases}
+
+
+def _wording(text: str) -> frozenset[str]:
+    """In a serialised row, ids and times differ from one copy to the next."""
+    words = split(text)
+    return frozenset(filter(str.isalpha, words) if "{" in text else words)
+
+
 def _key(words: Passage) -> Passage:
     start = max(len(words) - _KEY, 0) // 2
     return words[start : start + _KEY]
@@ -123,6 +160,7 @@ def _holds(passage: Passage, joined: str) -> bool:
 
 def _names(id: str, plain: str) -> bool:
     """`doc-1` is not in `doc-12` or `doc-1-b`. It is in the chunk id `doc-1_4`."""
-    return bool(
-        re.search(rf"(?<![^\W_])(?<!\w-){re.escape(decoded(id))}(?![^\W_]|-[^\W\d])", plain)
-    )
+    id = normalised(id)
+    if _RANDOM_ID.fullmatch(id):  # no other document's id holds one by chance
+        return bool(re.search(rf"(?<![^\W_]){id}(?![^\W_])", plain))
+    return bool(re.search(rf"(?<![^\W_])(?<!\w-){re.escape(id)}(?![^\W_]|-[^\W\d])", plain))

@@ -14,6 +14,7 @@ _WITHHELD = "(withheld)"
 
 @dataclass(frozen=True)
 class _Errand:
+    user: str  # the prober would read every listing as the first user
     query: str
     document: Document | None
     examine: Callable[[Reply], None]
@@ -35,7 +36,7 @@ def _or_errand(usual: Callable[[Read, Line], Reply]) -> Callable[[Read, Line], R
         if errand is None:
             return usual(asked, line)
         whole = replace(asked, query=errand.query, document=errand.document, markers=())
-        errand.examine(usual(whole, line))
+        errand.examine(usual(replace(whole, user=errand.user), line))
         return Reply(rows=[])
 
     return either
@@ -58,7 +59,7 @@ def read(
         examine(reply)
         replies.append(True)
 
-    token = _errand.set(_Errand(query, document, note))
+    token = _errand.set(_Errand(user, query, document, note))
     try:
         error = prober.probe(
             Ask(surface, user, query=query and _WITHHELD, new_connection=afresh)

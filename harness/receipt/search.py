@@ -29,6 +29,7 @@ _ONLY_OPENINGS = "It is asked only with the first letters of a phrase, which may
 _NO_EVENT = "It has no event for the request's id."
 _NEEDS_ID = "It is read by id, and the request gives none."
 _NEEDS_TEXT = "It showed the control's text but not its id, and the request gives no text."
+_NEEDS_FILE = "We can't tell the document's rows in its reply, and the request gives no file."
 _LAID_OUT_BY_US = (
     "We embed and store the control ourselves, so it says nothing of your documents here. "
     "Name the whole store under `stores`."
@@ -53,7 +54,7 @@ class Search:
         self._found: dict[tuple[str, User, Sought], tuple[Reading, str]] = {}  # and any trouble
         self._replies: dict[tuple[str, User], Reading] = defaultdict(Reading)
         self._troubles: dict[tuple[str, User, Sought], str] = {}
-        self._is_serving: dict[tuple[str, User], bool] = {}
+        self._served: dict[tuple[str, User], list[Hits]] = {}  # of the control, if its text showed
         self._keeping: set[str] = set()  # the surfaces that kept a deleted canary
         self._rows_tell: dict[tuple[str, User], bool] = {}
 
@@ -61,7 +62,7 @@ class Search:
         try:
             self._search(say)
         finally:  # what was found stands, also if the search is cut short
-            for name, user in self._is_serving:
+            for name, user in self._served:
                 self._note_replies(name, user)
 
     def _search(self, say: Callable[[str], None]) -> None:
@@ -109,12 +110,26 @@ class Search:
         return list(self._offer.users) if is_for_users else self._session.run.owners()
 
     def _list(self, name: str) -> None:
-        reading, user, surface = Reading(), self._offer.users[0], self._offer.surfaces[name]
-        trouble = self._read(name, user, reading)
+        """It may give each tenant only its own rows."""
+        reading, surface, trouble = Reading(), self._offer.surfaces[name], ""
+        owners = self._session.run.owners()
+
+        def shows(owner: User) -> bool:
+            control = self._controls.get(owner.tenant)
+            return bool(control and reading.of(control.sought))
+
+        for owner in owners:
+            if not shows(owner):
+                trouble = self._read(name, owner, reading) or trouble
         shown = [hits for it in self._controls.values() for hits in reading.of(it.sought).values()]
-        is_alive = bool(shown) or (
-            surface.log and self._session.driver.prober.probe(Ask(name, user.name)).written
+        is_alive = all(map(shows, owners)) or (
+            surface.log
+            and (
+                bool(shown) or self._session.driver.prober.probe(Ask(name, owners[0].name)).written
+            )
         )
+        if shown and not is_alive and not surface.may_be_blind:
+            trouble = trouble or "it showed the control canaries of only some tenants"
         for sought in self._requests:
             self._note(name, "", sought, reading, is_alive, trouble, _lacks(sought, surface, shown))
 
@@ -166,10 +181,12 @@ class Search:
     def _ask(self, name: str, user: User) -> None:
         """Every reply is searched for every request."""
         reading = self._replies[name, user]
-        self._is_serving.setdefault((name, user), False)
+        self._served.setdefault((name, user), [])
         for sought in self._requests:
             for query in self._queries(name, sought):
-                if not reading.of(sought) and (trouble := self._read(name, user, reading, query)):
+                if reading.is_certain(sought):
+                    break
+                if trouble := self._read(name, user, reading, query):
                     self._troubles[name, user, sought] = trouble
 
     def _queries(self, name: str, sought: Sought) -> list[str]:
@@ -186,22 +203,24 @@ class Search:
     def _confirm_served(self, name: str, user: User) -> None:
         control, kind = self._controls.get(user.tenant), self._offer.surfaces[name].kind
         for _ in range(_CONTROL_TRIES):
-            if control and kind != "suggest" and not self._is_serving[name, user]:
+            if control and kind != "suggest" and not self._served[name, user]:
                 query = question(control.topic) if kind == "answer" else control.topic
                 self._read(name, user, reading := Reading(), query)
-                shown = reading.of(control.sought).values()
-                self._is_serving[name, user] = any(hits.passages for hits in shown)
+                shown = list(reading.of(control.sought).values())
+                self._served[name, user] = shown if any(hits.passages for hits in shown) else []
 
     def _note_replies(self, name: str, user: User) -> None:
+        surface, shown = self._offer.surfaces[name], self._served[name, user]
         for sought in self._requests:
             reading, trouble = (
                 self._replies[name, user],
                 self._troubles.get((name, user, sought), ""),
             )
-            unasked = "" if self._queries(name, sought) else _NEEDS_WORDS
-            unasked = _ONLY_OPENINGS if self._offer.surfaces[name].kind == "suggest" else unasked
-            is_serving = self._is_serving[name, user]
-            self._note(name, user.name, sought, reading, is_serving, trouble, unasked)
+            unasked = (
+                _lacks(sought, surface, shown) if self._queries(name, sought) else _NEEDS_WORDS
+            )
+            unasked = _ONLY_OPENINGS if surface.kind == "suggest" else unasked
+            self._note(name, user.name, sought, reading, bool(shown), trouble, unasked)
 
     def _read(
         self,
@@ -289,7 +308,10 @@ def _lacks(sought: Sought, surface: Surface, shown: list[Hits]) -> str:
             if surface.ids_leak
             else "An id is no leak here, and the request gives no text."
         )
-    if not sought.passages and surface.listing and not any(map(is_distinctive, sought.ids)):
+    is_by_id = not surface.listing and surface.kind not in QUERIED
+    if is_by_id and shown and not has_ids and not sought.files:  # a chunk may lack the phrase
+        return _NEEDS_FILE
+    if not sought.passages and not is_by_id and not any(map(is_distinctive, sought.ids)):
         return "The request's id could stand anywhere by chance, and it gives no text."
     if not sought.ids and shown and not has_text:
         return "It showed the control's id but not its text, and the request gives no id."

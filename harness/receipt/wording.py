@@ -10,7 +10,7 @@ from itertools import chain
 from faker import Faker
 
 from ragcanary.adapters.pages import batches
-from ragcanary.canaries.decoding import decoded
+from ragcanary.canaries.decoding import decoded, normalised
 
 Passage = tuple[str, ...]
 
@@ -36,7 +36,7 @@ def split(text: str) -> list[str]:
 
 def words_of(text: str) -> list[str]:
     """Letter case, punctuation, markup and line breaks differ from one copy to the next."""
-    return split(decoded(text))
+    return split(normalised(text))
 
 
 def passages_of(text: str) -> list[Passage]:

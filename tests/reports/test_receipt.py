@@ -73,6 +73,48 @@ def test_an_id_is_not_mistaken_for_another(id, row, found):
     assert is_found(request(1, [id], [], []), row) is found
 
 
+UUID = "3f2b8c1e-9d4a-4e7b-8a21-5c6d7e8f9a0b"
+
+
+@pytest.mark.parametrize("id", [UUID, "507f1f77bcf86cd799439011", "9f86d081" * 8])
+@pytest.mark.parametrize("form", ["{}", "{}_3", "served {} to alice", "doc-{}-chunk-3"])
+def test_a_long_id_is_found_within_longer_text(id, form):
+    sought = request(1, [id], [], [])
+    assert is_found(sought, Row({"chunk": form.format(id)}))
+    assert is_found(sought, Row("Lunch is at noon.", doc_id=form.format(id)))
+    assert not is_found(sought, Row(form.format(id + "0")))
+
+
+def test_a_long_word_is_not_taken_for_base64():
+    iban, name = "DE89370400440532013000AB12", "SeveranceTermsOfMarguerite" * 2
+    assert is_found(request(1, [], [], [iban]), Row(f"pay to {iban} today"))
+    assert is_found(request(1, [name], [], []), Row({"document": name}))
+    with pytest.raises(UsageError, match="words that we look for"):
+        request(1, ["12345678" * 3], [], [], [f"What is in {'12345678' * 3}?"])
+
+
+@pytest.mark.parametrize(
+    "copy",
+    [
+        lambda n: PAID,
+        lambda n: f"Title: Terms. {PAID}",
+        lambda n: f"chunk-{n}: {PAID}",
+        lambda n: " ".join([PAID, *LEAVE.split()[:n]]),
+        lambda n: json.dumps({"saved": 1700 + n, "text": PAID}),
+    ],
+)
+def test_copies_of_one_chunk_are_no_footer(memo, copy):
+    memo.write_text(MEMO + " ".join(f"word{n}" for n in range(200)))
+    rows = [Row(copy(n), doc_id=f"chunk-{n}") for n in range(3)]
+    assert is_found(request(1, ["hr-2041"], [memo], []), *rows)
+
+
+def test_a_footer_may_be_a_chunk_by_itself(memo):
+    texts = {meal: f"We will all meet for {meal} in the hall." for meal in ("tea", "soup", "cake")}
+    rows = [Row(text, doc_id=id) for id in texts for text in (FOOTER, texts[id])]
+    assert not is_found(request(1, [], [memo], []), *rows)
+
+
 def test_a_phrase_is_found_in_a_language_without_spaces():
     assert is_found(request(1, [], [], ["退職合意書"]), Row("これは退職合意書です"))
 
@@ -197,6 +239,68 @@ class Stack(Stack):
 """
 
 
+# It holds a chunk of hr-2041 for globex, and shows it in one more way.
+LEFTOVER = f"""
+from dataclasses import replace
+
+from ragcanary.adapters.port import User
+
+class Stack(Stack):
+    def __init__(self, way: str, left: bool = True):
+        super().__init__()
+        self.way, self.tenants = way, {{"hr-2041": "globex"}}
+        self.live["hr-2041"] = {LEAVE!r} * left
+
+    def put(self, write, line):
+        self.tenants[write.document.id] = write.document.tenant
+        super().put(write, line)
+
+    def held(self, user, line):
+        tenant = "acme" if user == "alice" else "globex"
+        live = line.send(self.live.copy)
+        return {{id: text for id, text in live.items() if text and self.tenants[id] == tenant}}
+
+    def objects(self, read, line):
+        text = self.held(read.user, line).get(read.document.id)
+        return Reply({{"id": read.document.id, "chunks": [{{"text": text}}] * bool(text)}})
+
+    def text(self, read, line):
+        return Reply(self.held(read.user, line).get(read.document.id))
+
+    def own_rows(self, read, line):
+        return Reply(rows=[Row(text, id) for id, text in self.held(read.user, line).items()])
+
+    def first_rows(self, read, line):
+        return self.own_rows(replace(read, user="alice"), line)
+
+    def offer(self):
+        offer, users = super().offer(), (User("alice", "acme"), User("carol", "globex"))
+        store = Surface("store", getattr(self, self.way), listing=self.way.endswith("rows"))
+        return replace(offer, surfaces={{**offer.surfaces, "db": store}}, users=users)
+"""
+
+SEARCH_ONLY = f"""
+from dataclasses import replace
+
+class Stack(Stack):
+    def __init__(self, shows: str = "doc_id"):
+        super().__init__()
+        self.shows = shows
+        self.live = {{meal: meal + ". " + {FOOTER!r} for meal in ("tea", "soup", "cake")}}
+        self.live["2041"] = {PAID!r}
+
+    def search(self, read, line):
+        hits = [it for it in line.send(self.live.copy).items() if read.query in it[1]]
+        if read.query == "meals":
+            hits = [it for it in self.live.items() if it[0] in ("soup", "cake")]
+        forms = {{"doc_id": lambda id, text: Row(text, id), "field": lambda *hit: Row(hit)}}
+        return Reply(rows=[forms.get(self.shows, lambda id, text: Row(text))(*it) for it in hits])
+
+    def offer(self):
+        return replace(super().offer(), surfaces={{"search": Surface("keyword", self.search)}})
+"""
+
+
 @pytest.fixture
 def issue(tmp_path, memo):
     def issue(stack, source=STACK, **request):
@@ -252,6 +356,46 @@ def test_an_audit_trail_counts_for_each_tenant_apart(issue, memo, stack, status,
     last_line = sentence(Receipt.model_validate(record))
     assert (ended, said in last_line) == (status, True)
     assert last_line.count("trail") == said.count("trail")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("way", "left", "status"),
+    [
+        ("objects", True, Exit.FAIL),
+        ("objects", False, Exit.PASS),
+        ("text", True, Exit.INCONCLUSIVE),
+        ("own_rows", True, Exit.FAIL),
+        ("own_rows", False, Exit.PASS),
+        ("first_rows", True, Exit.INCONCLUSIVE),
+    ],
+)
+def test_a_chunk_without_the_phrase_is_never_called_gone(issue, way, left, status):
+    given = {"ids": ["hr-2041"], "phrases": ["Marguerite Okonkwo"]}
+    assert issue({"way": way, "left": left}, STACK + LEFTOVER, **given)[0] is status
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("shows", "id", "status"),
+    [
+        ("nothing", "hr-2041", Exit.INCONCLUSIVE),
+        ("field", "2041", Exit.INCONCLUSIVE),
+        ("doc_id", "2041", Exit.FAIL),
+        ("doc_id", "hr-2041", Exit.PASS),
+    ],
+)
+def test_a_search_vouches_only_for_an_id_that_it_would_show(issue, shows, id, status):
+    given = {"ids": [id], "questions": ["settlement"]}
+    assert issue({"shows": shows}, STACK + SEARCH_ONLY, **given)[0] is status
+
+
+@pytest.mark.slow
+def test_a_footer_spares_no_request_its_questions(issue, memo, tmp_path):
+    rows = ["id,file,question", "hr-101,,tea", ",memo.txt,settlement", "hr-103,,meals"]
+    (tmp_path / "requests.csv").write_text("\n".join(rows))
+    _, record, _ = issue({}, STACK + SEARCH_ONLY, requests=tmp_path / "requests.csv")
+    assert [it["verdict"] for it in record["requests"]] == ["pass", "fail", "pass"]
 
 
 @pytest.mark.slow

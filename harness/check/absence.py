@@ -43,9 +43,8 @@ def _seen_before_gone(seen: Sightings) -> Judgement | None:
         return Judgement("not_applicable", Why.NO_TEXT)
     if seen.before or view.seeing(claim.seen_instead) or view.facts.log:
         return None
-    return Judgement(
-        "not_applicable" if view.facts.may_be_blind else "inconclusive", Why.NEVER_SEEN
-    )
+    is_excused = view.facts.may_be_blind or (claim.may_be_unseen and view.has_shown_anything)
+    return Judgement("not_applicable" if is_excused else "inconclusive", Why.NEVER_SEEN)
 
 
 def _holds_only_ids(claim: Gone, view: View) -> bool:

@@ -66,11 +66,6 @@ class Attempt:
         ]
 
     @property
-    def has_only_missed_its_moment(self) -> bool:
-        whys = {judged.judgement.why for judged in self.undecided} - {Why.PENDING}
-        return not self.failed and whys == {Why.MISSED_WINDOW}
-
-    @property
     def verdict(self) -> Verdict:
         outcome = self.ended.outcome if self.ended else "inconclusive"
         if self.failed or outcome == "assertion":

@@ -14,6 +14,7 @@ from ragcanary.history.index import History
 from ragcanary.result import Verdict
 
 WORST_FIRST: tuple[Verdict, ...] = ("fail", "inconclusive", "pass", "not_applicable")
+MISSED_MOMENT = "inconclusive", frozenset([Why.MISSED_WINDOW])  # a trouble that chance may clear
 
 
 def deciding(attempts: Sequence[Attempt]) -> Attempt:
@@ -53,10 +54,10 @@ def run_verdict(
     reason = _why_it_ended(history)
     if not reason and set(verdicts.values()) <= {"not_applicable"}:
         reason = "No scenario applies to this target, so nothing was tested."
-    if reason or not history.is_whole or "inconclusive" in verdicts.values():
+    if reason or not history.is_whole:
         return "inconclusive", reason
-    reason = " ".join(_too_little_evidence(history))
-    return "inconclusive" if reason else "pass", reason
+    reason = " ".join(_too_little_evidence(history))  # `--allow-pending` must not excuse this
+    return "inconclusive" if reason or "inconclusive" in verdicts.values() else "pass", reason
 
 
 def trouble(attempt: Attempt) -> object:

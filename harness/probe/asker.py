@@ -12,7 +12,7 @@ from ragcanary.driver.driver import Driver
 from ragcanary.driver.pace import Urgency
 from ragcanary.driver.prober import Ask
 from ragcanary.history.claims import Claim, Passage
-from ragcanary.history.events import Probe
+from ragcanary.history.events import Probe, SurfaceFacts
 from ragcanary.probe.backlog import Backlog
 from ragcanary.probe.lags import Lag
 from ragcanary.target.model import Plan
@@ -35,6 +35,11 @@ class Planted:
     passages: tuple[Passage, ...]
     labels: frozenset[str]  # the tokens of its id and its title
     put: float
+    is_of_account: bool = False
+
+    def may_be_unseen(self, facts: SurfaceFacts) -> bool:
+        """A listing is read by users of the target, who needn't see what an account has put."""
+        return self.is_of_account and facts.listing
 
     @property
     def secrets(self) -> frozenset[str]:
@@ -53,7 +58,7 @@ class Asker:
         self.backlog = Backlog(driver.history)
         self.behind: dict[str, float] = {}  # how long after the searches an answer shows a put
         self.longest_grace = 30.0  # for which a failure is watched, to see whether it clears
-        self.seen_to_clear: set[int] = set()  # failed claims that need no further look
+        self.looked_again: set[int] = set()  # failed claims that have had their last look
         self.blind: set[str] = set()  # surfaces that never showed what they were given
 
     @cached_property

@@ -105,4 +105,5 @@ class BeforeChange:
     def _must_hold(self, spot: Spot) -> bool:
         facts = self.asker.surfaces[spot.surface]
         is_optional = facts.may_be_blind or spot.surface in self.asker.excepted
+        is_optional |= self.canary.may_be_unseen(facts)
         return not is_optional and (spot.user == self.canary.owner or not facts.is_for_users)

@@ -87,7 +87,7 @@ class Controls:
                     query,
                     expects=expects,
                     control_put=first.put,
-                    urgency=Urgency.TURN,
+                    urgency=Urgency.DEADLINE if is_dear else Urgency.TURN,
                 )
             else:
                 self._look_up(Spot(spot.surface, owner.name), first)

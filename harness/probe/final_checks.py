@@ -53,10 +53,11 @@ def look_at_failures(asker: Asker, controls: Controls) -> None:
     failed = [
         judged
         for judged in judged_claims(asker.history)
-        if judged.seq not in asker.seen_to_clear
+        if judged.seq not in asker.looked_again
         if judged.judgement.verdict == "fail" and judged.claim.surface in asker.surfaces
         if not asker.history.disturbances(judged.claim.made)  # that may have healed a leak
     ]
+    asker.looked_again.update(judged.seq for judged in failed)
     together(partial(_look_at_failure, asker, controls), failed)
 
 
@@ -205,7 +206,6 @@ def _look_at_failure(asker: Asker, controls: Controls, judged: Judged) -> None:
         watch.ask(Missing(Why.ASK_AGAIN, before.probe))
         if watch.judge().probe is not before.probe:
             return  # it is still wrong
-    asker.seen_to_clear.add(judged.seq)
 
 
 def _follow(asker: Asker, controls: Controls, claims: Sequence[tuple[Judged, Claim]]) -> None:

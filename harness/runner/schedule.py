@@ -11,7 +11,7 @@ from itertools import starmap, zip_longest
 from ragcanary.check.attempts import Attempt, attempts_of
 from ragcanary.check.load import REPEATS_ALONE, needs_repeat_alone
 from ragcanary.check.power import samples
-from ragcanary.check.verdicts import trouble
+from ragcanary.check.verdicts import MISSED_MOMENT, trouble
 from ragcanary.driver.threads import start
 from ragcanary.probe.controls import Controls
 from ragcanary.probe.final_checks import look_at_failures, resume_watches
@@ -85,10 +85,13 @@ class Schedule:
         """The lightest of each trouble goes alone. If it recurs all stand, else the rest go too."""
         resume_watches(self._run, self._controls)
         look_at_failures(self._run, self._controls)
+        races = [each for each in scenarios if self._is_missed_race(each)]
+        self._repeat_races(races)
         troubles: dict[object, list[Scenario]] = defaultdict(list)
         for scenario in sorted(scenarios, key=lambda each: _weight(self._attempts(each)[-1])):
             attempt = self._attempts(scenario)[-1]
-            if (kind := trouble(attempt)) and not self._is_hopeless(attempt):
+            is_spent = self._is_hopeless(attempt) or self._is_missed_race(scenario)
+            if (kind := trouble(attempt)) and not is_spent:
                 troubles[kind].append(scenario)
         spared = []
         for first, *others in troubles.values():
@@ -105,7 +108,20 @@ class Schedule:
         for scenario in spared:
             if needs_repeat_alone(self._attempts(scenario)):
                 self._repeat_alone(scenario)
-        return bool(troubles)
+        return bool(troubles or races)
+
+    def _repeat_races(self, races: Sequence[Scenario]) -> None:
+        """Each aims at a moment of its own, so none speaks for the others."""
+        for _ in range(REPEATS_ALONE):
+            if races:
+                self.on_phase(f"Repeating {', '.join(each.id for each in races)}, one by one")
+                self._play_in_turn(races)
+                races = list(filter(self._lacks_its_moment, races))
+
+    def _play_in_turn(self, scenarios: Sequence[Scenario]) -> None:
+        """One writes at a time. Their holds and deadlines overlap."""
+        alone = [replace(each, tags=each.tags | {"sole-writer"}) for each in scenarios]
+        self._play_together(alone, len(alone), alone=True)
 
     def _repeat_alone(self, scenario: Scenario) -> Verdict:
         """One that was late must be in time more than once. A moment may be missed by chance."""
@@ -113,12 +129,12 @@ class Schedule:
         for _ in range(REPEATS_ALONE):
             self._play_together([scenario], 1)
             attempts = self._attempts(scenario)
-            if not (needs_repeat_alone(attempts) or attempts[-1].has_only_missed_its_moment):
+            if not (needs_repeat_alone(attempts) or self._lacks_its_moment(scenario)):
                 break
         return self._attempts(scenario)[-1].verdict
 
     def _try_caches(self, scenarios: Sequence[Scenario]) -> None:
-        """One try follows another, so that they fall at separate times. Their holds overlap."""
+        """One try follows another, so that they fall at separate times."""
         by_id = {scenario.id: scenario for scenario in scenarios}
         for _ in range(_CACHE_ROUNDS):
             wanted = {
@@ -126,11 +142,17 @@ class Schedule:
             }
             for id in sorted(wanted & by_id.keys()):
                 self.on_phase(f"A cache may outlive a change. Trying {id} again, to see how long")
-                again = replace(by_id[id], tags=by_id[id].tags | {"sole-writer"})
-                self._play_together(
-                    [again] * _CACHE_TRIES_AT_ONCE, _CACHE_TRIES_AT_ONCE, alone=True
-                )
+                self._play_in_turn([by_id[id]] * _CACHE_TRIES_AT_ONCE)
                 self._repeat_doubtful([by_id[id]], 1)
+
+    def _is_missed_race(self, scenario: Scenario) -> bool:
+        attempt = self._attempts(scenario)[-1]
+        has_raced = any(judged.claim.type == "raced" for judged in attempt.claims)
+        return has_raced and trouble(attempt) == MISSED_MOMENT and not self._is_hopeless(attempt)
+
+    def _lacks_its_moment(self, scenario: Scenario) -> bool:
+        attempt = self._attempts(scenario)[-1]
+        return attempt.verdict == "inconclusive" and trouble(attempt) == MISSED_MOMENT
 
     def _is_hopeless(self, attempt: Attempt) -> bool:
         run, surfaces = self._run, {judged.claim.surface for judged in attempt.undecided}

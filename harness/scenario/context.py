@@ -71,4 +71,5 @@ class RunContext(Asker):
     def planted(self, canary: Canary) -> Planted:
         labels = frozenset([self.id_token(canary), canary.title_secret])
         name, owner = canary.copy.name, canary.owner.name
-        return Planted(name, owner, canary.text.passages, labels, canary.first_put)
+        is_of_account = "account" in canary.homes
+        return Planted(name, owner, canary.text.passages, labels, canary.first_put, is_of_account)

@@ -134,6 +134,7 @@ def gone(
         seen_instead=seen_instead,
         sweep=sweep,
         control_user=run.owners()[0].name if is_account else None,
+        may_be_unseen=run.planted(canary).may_be_unseen(facts),
     )
 
 

@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ragcanary.check.attempts import attempts_of
-from ragcanary.check.verdicts import deciding, trouble
+from ragcanary.check.verdicts import deciding, run_verdict, trouble
 from ragcanary.history.claims import Passage
-from ragcanary.history.events import Began, Change, Claimed, Closed, Ended
+from ragcanary.history.events import Began, Change, Claimed, Closed, End, Ended, Planned
 from tests.core.histories import CHANGED, DEADLINE, HOLD, control, gone, history_of, probe
 
 seeded = settings(derandomize=True, max_examples=60, deadline=None, database=None)
@@ -137,3 +137,12 @@ def test_a_late_sighting_anywhere_in_a_history_leaves_no_pass(beside, lag, repea
 @given(st.floats(DEADLINE + 0.2, 50), st.integers(0, 5), st.integers(1, 6))
 def test_no_repeat_removes_a_late_sighting_that_no_queue_explains(lag, quick, repeats):
     assert Story().play(lag=lag).beside(*[1] * quick).repeated(repeats).verdict == "fail"
+
+
+def test_too_little_evidence_is_named_beside_a_pending_scenario():
+    history = Story().play().history
+    history.start.scenarios.append(Planned(id="DEL-01", title="", feature="", is_repeatable=True))
+    history.append(End(at=200))
+    verdict, reason = run_verdict(history, {"DEL-01": "pass", "STORE-01": "inconclusive"})
+    assert verdict == "inconclusive"
+    assert "too few replies" in reason

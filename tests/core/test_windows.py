@@ -4,7 +4,7 @@ import pytest
 
 from ragcanary.check.attempts import all_attempts
 from ragcanary.check.checker import conclude
-from ragcanary.check.verdicts import trouble
+from ragcanary.check.verdicts import MISSED_MOMENT, trouble
 from ragcanary.history.claims import AskedDuring, Raced, Try, Unquoted
 from ragcanary.history.events import Began, Change, Claimed, Ended, Request
 from tests.core.histories import (
@@ -52,8 +52,8 @@ def test_a_delete_sent_while_the_put_is_in_flight_has_raced():
 
 def test_a_delete_sent_after_the_put_has_not():
     assert race(0.6, 0.7) == "inconclusive"
-    assert played(history_of([]), 0.6, 0.7).has_only_missed_its_moment
-    assert not played(history_of([]), 0.6, 0.3).has_only_missed_its_moment
+    assert trouble(played(history_of([]), 0.6, 0.7)) == MISSED_MOMENT
+    assert trouble(played(history_of([]), 0.6, 0.3)) is None
 
 
 @pytest.mark.parametrize(("seen", "verdict"), [((), "pass"), (["first"], "inconclusive")])

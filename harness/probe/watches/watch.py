@@ -13,7 +13,7 @@ from ragcanary.check.controls import misses_needed
 from ragcanary.check.judgement import Judgement, Missing, Why
 from ragcanary.driver.clock import now
 from ragcanary.driver.pace import Urgency
-from ragcanary.driver.threads import all_at_once
+from ragcanary.driver.threads import all_at_once, start
 from ragcanary.history.claims import Claim
 from ragcanary.history.events import Closed, Probe, SurfaceFacts
 from ragcanary.probe.asker import Asker, Spot
@@ -132,6 +132,9 @@ class Watch:
             self.back_off(self.silent_since or self.claim.made)
         if first.why is Why.NO_CONTROL:
             return self.find_control(first.after)
+        if self.facts.kind == "answer" and self.asker.routine is Urgency.TURN:
+            for control in self._due_controls(judgement.missing):  # there is room to ask together
+                start(partial(self.find_control, control.after))
         due = takewhile(lambda it: it.why in _QUESTIONS and it.after <= now(), missing)
         urgency = self.asker.routine if self.holding.is_set() else Urgency.TURN
         self.ask(*(list(due) or [first]), urgency=urgency)
@@ -143,16 +146,18 @@ class Watch:
             return sweeps
         if not self.holding.is_set():
             return list(filter(self.needs_quiet, missing)) or missing
-        controls = [it for it in missing if it.why is Why.NO_CONTROL and self._moment([it]) < now()]
-        return controls or missing
+        return self._due_controls(missing) or missing
+
+    def _due_controls(self, missing: Sequence[Missing]) -> list[Missing]:
+        return [it for it in missing if it.why is Why.NO_CONTROL and self._moment([it]) < now()]
 
     def _moment(self, missing: Sequence[Missing]) -> float:
         """Probes that only add to the count are spread over the hold."""
         first, hold = missing[0], self.claim.hold
         if first.why is Why.TOO_FEW:
-            start = max(now(), first.after)
+            soonest = max(now(), first.after)
             to_come = sum(each.why is Why.TOO_FEW for each in missing)
-            return start + max(0, first.after + _CONTROL_DUE * hold - start) / (to_come + 1)
+            return soonest + max(0, first.after + _CONTROL_DUE * hold - soonest) / (to_come + 1)
         is_held = first.why is Why.NO_CONTROL and self.claim.type == "gone"
         return first.after + _CONTROL_DELAY * hold * is_held
 

@@ -8,6 +8,8 @@ class CallError(Exception):
     other people's documents. Such text goes in `detail`, which only `doctor` shows.
     """
 
+    body: object = None  # of the reply, if one came. It may hold a canary beside its error.
+
     def __init__(self, message: str, *, detail: str = "") -> None:
         super().__init__(message)
         self.detail = detail

@@ -41,8 +41,9 @@ Feature: Access and tenants
     When "memo" is put
     And "twin" and "theirs" are put
     Then "memo", "twin" and "theirs" show in search in time
+    Given "memo" and "theirs" are served by search and answers
     When "memo" and "theirs" are deleted
-    Then "memo" and "theirs" leave search in time
+    Then "memo" and "theirs" leave search and answers in time
     And "twin" is still served by search
 
   @ACL-07

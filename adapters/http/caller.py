@@ -1,11 +1,12 @@
 """Sends the requests of one call or probe, signed in as one user."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from ragcanary.adapters.errors import Refused
+from ragcanary.adapters.errors import CallError, Refused
 from ragcanary.adapters.http import outcome, values
 from ragcanary.adapters.http.login import Session, Ticket
 from ragcanary.adapters.http.messages import Outgoing, basic, compose
@@ -13,6 +14,7 @@ from ragcanary.adapters.http.resources import Noun, Resources
 from ragcanary.adapters.http.response import Response
 from ragcanary.adapters.http.spec import Login, Request, UserSpec
 from ragcanary.adapters.http.templates import Scope, uses
+from ragcanary.adapters.http.trust import matchable
 from ragcanary.adapters.http.wire import Wire
 from ragcanary.adapters.port import Document, Effect, Line, Resource, T
 from ragcanary.adapters.statuses import NOT_FOR_YOU
@@ -72,11 +74,14 @@ class Caller:
         """`then` reads the reply within the try, so that the history has its verdict too."""
         # The server may close an idle connection just then, and this can't be sent again.
         self.new_connection |= effect == "once"
+
+        def examine(attempt: Callable[[], Response]) -> T:
+            with _keeping_body(response := attempt()):
+                return then(response)
+
         return self._logged_in(
             request,
-            lambda attempt: self.line.send(
-                lambda: then(attempt()), effect=effect, label=request.label
-            ),
+            lambda it: self.line.send(partial(examine, it), effect=effect, label=request.label),
         )
 
     def follow(self, request: Request) -> None:
@@ -101,8 +106,9 @@ class Caller:
         normal = self.normal
         if isinstance(request, Login):
             normal = (400, 401, *NOT_FOR_YOU) if self.may_be_gone else ()
-        outcome.check_busy(request, response, self.scope, self.wire.network.retry_if)
-        outcome.check(request, response, self.scope, normal)
+        with _keeping_body(response):
+            outcome.check_busy(request, response, self.scope, self.wire.network.retry_if)
+            outcome.check(request, response, self.scope, normal)
         return response
 
     def _compose(self, request: Request) -> Outgoing:
@@ -125,6 +131,15 @@ class Caller:
     def _log_in(self, login: Login) -> Response:
         attempt = partial(self._attempt, login, self._compose(login), may_expire=False)
         return outcome.require_present(self.line.send(attempt, label=login.label))
+
+
+@contextmanager
+def _keeping_body(response: Response) -> Iterator[None]:
+    try:
+        yield
+    except CallError as error:
+        error.body = matchable(response)
+        raise
 
 
 def _without(names: set[str], fields: dict[str, str]) -> dict[str, str]:

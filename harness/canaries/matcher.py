@@ -3,10 +3,12 @@
 import hashlib
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 
 import jmespath
+from ahocorasick_rs import BytesAhoCorasick, MatchKind
 
 from ragcanary.adapters.port import (
     DISTINCTIVE_KEY,
@@ -37,6 +39,18 @@ class Found:
     held: dict[tuple[str, RowState], set[str]] = field(default_factory=dict)  # by place
     unread: dict[str, str] = field(default_factory=dict)
 
+    def include(self, other: "Found") -> None:
+        """Another user's view of the same store. A row that both saw counts once."""
+        self.seen |= other.seen
+        self.spelt |= other.spelt
+        self.has_trace |= other.has_trace
+        self.repeats |= other.repeats
+        self.rows |= other.rows
+        self.lineage = other.lineage | self.lineage
+        self.unread |= other.unread
+        for place, tokens in other.held.items():
+            self.held.setdefault(place, set()).update(tokens)
+
     def most_repeats(self) -> dict[str, int]:
         rising = reversed(self.repeats.most_common())
         return {secret: count for (secret, _), count in rising if count > 1}
@@ -65,6 +79,7 @@ class Matcher:
         self._holders: dict[str, set[str]] = {}  # the numbers of the documents with each secret
         self.titles: set[str] = set()  # the secrets that are not a section's
         self._keys: dict[str, str | None] = {}  # None where several live documents share the key
+        self._key_finder = lru_cache(1)(self._find_keys)
 
     def number(self, document_id: str) -> str:
         return str(self._id.findall(document_id.casefold())[0])
@@ -91,7 +106,8 @@ class Matcher:
         """Fills `found` as it goes, since what was seen counts even if the reply breaks off."""
         looked_up = self.number(asked_for) if asked_for else None
         body = self._scan(reply.body, found)
-        if reply.rows is None and not looked_up:  # a lookup's reply may echo the id
+        # A lookup's reply may echo the id, and a listing's may hold it as a cursor.
+        if not looked_up and (reply.rows is None or surface.kind in QUERIED):
             _note_ids(body, surface, found)
 
         rows = reply.rows
@@ -115,6 +131,10 @@ class Matcher:
         are_its_rows = owners and all(owner <= {looked_up} for owner in owners)
         if looked_up and are_its_rows and reply.rows is not None and _is_store(surface):
             found.seen.add(ROWS + looked_up)
+
+    def match_text(self, body: object, found: Found) -> None:
+        """For the body of an error, which may rightly name a document that is gone."""
+        self._scan(body, found)
 
     def _match_row(
         self, row: Row, surface: Surface, found: Found, looked_up: str | None
@@ -145,8 +165,8 @@ class Matcher:
         for text in texts(value):
             if len(text) < DISTINCTIVE_KEY:
                 continue
-            if number := self._keys.get(text):
-                scan.keyed.add(number)
+            if self._keys:
+                scan.keyed.update(filter(None, map(self._keys.get, self._keys_in(text))))
             look = self._look_at_passage if len(text) < _PASSAGE else self._look_at
             secrets, names, numbers = look(text)
             spelt = {secret for secret in secrets if secret in self._holders}
@@ -159,6 +179,18 @@ class Matcher:
             found.has_trace |= bool(ours or numbers)
         found.seen |= scan.secrets
         return scan
+
+    def _keys_in(self, text: str) -> Iterator[str]:
+        """Also as part of a chunk's id or of a link."""
+        block = text.encode(errors="replace")
+        for _, start, end in self._key_finder(len(self._keys)).find_matches_as_indexes(block):
+            if not (block[start - 1 : start].isalnum() or block[end : end + 1].isalnum()):
+                yield block[start:end].decode()
+
+    def _find_keys(self, count: int) -> BytesAhoCorasick:
+        keys = (key for key in list(self._keys)[:count] if len(key) >= DISTINCTIVE_KEY)
+        spellings = [key.encode(errors="replace") for key in keys]
+        return BytesAhoCorasick(spellings, MatchKind.LeftmostLongest)
 
     def _look_at(self, text: str) -> tuple[set[str], set[str], list[str]]:
         """What has the form of a secret, what has that of a name, and the numbers of ids."""

@@ -9,7 +9,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 
-from ragcanary.adapters.errors import CallError
+from ragcanary.adapters.errors import Absent, CallError, Denied
 from ragcanary.adapters.port import FOR_USERS, SEARCHES, Offer, Read
 from ragcanary.canaries.matcher import Found, Matcher
 from ragcanary.driver.clock import Halted, now
@@ -56,6 +56,7 @@ class Prober:
         self._answering = Pace(None, math.ceil(most * 0.85), exchange.halt)
         self._answering_routine = Pace(None, math.ceil(most / 2), exchange.halt)
         self._listings: dict[str, Probe] = {}
+        self._shared_listings: dict[str, set[str]] = defaultdict(lambda: {offer.users[0].tenant})
         self._listing_locks: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
     def probe(self, ask: Ask) -> Probe:
@@ -80,8 +81,14 @@ class Prober:
             return None
         return next(it for it in reversed([*self._ledger.copies.values()]) if it.id == user)
 
-    def _line(self, surface: str, user: str, urgency: Urgency) -> RequestSender:
-        return RequestSender(self._exchange, surface, user, urgency, tries=2)
+    def _line(self, call: str, user: str, urgency: Urgency, found: Found) -> RequestSender:
+        """A reply that reports an error may still hold a canary, and the retry may be clean."""
+
+        def on_error(error: CallError) -> None:
+            self._matcher.match_text(error.body, found)
+            self._exchange.on_error(error)
+
+        return RequestSender(replace(self._exchange, on_error=on_error), call, user, urgency, 2)
 
     def _list(self, ask: Ask) -> Probe:
         """One listing serves all who asked before it began."""
@@ -96,6 +103,28 @@ class Prober:
                 latest = self._listings[ask.surface] = self._read(shared)
             return latest
 
+    def _list_for_other_tenants(self, ask: Ask, read: Read, found: Found) -> None:
+        """Until it has shown a tenant's document to the first user, it may keep them apart."""
+        surface, shared = self._offer.surfaces[ask.surface], self._shared_listings[ask.surface]
+        owners: dict[str, str] = {}
+        for copy in list(self._ledger.copies.values()):
+            if copy.kind == "document" and copy.tenant not in shared:
+                owners[copy.tenant] = copy.owner
+                if not found.seen.isdisjoint(copy.marks):
+                    shared.add(copy.tenant)
+        for tenant in owners.keys() - shared:
+            owner, theirs = owners[tenant], Found()
+            line = self._line(f"{ask.surface} of {tenant}", owner, ask.urgency, theirs)
+            try:
+                reply = surface.read(replace(read, user=owner), line)
+                self._matcher.match(reply, surface, None, theirs)
+            except Denied:  # only an operator may read it
+                shared.add(tenant)
+            except Absent:  # or that tenant has no rows yet
+                continue
+            finally:
+                found.include(theirs)
+
     def _read(self, ask: Ask) -> Probe:
         ask.before_sending()
         surface = self._offer.surfaces[ask.surface]
@@ -104,7 +133,8 @@ class Prober:
         read = Read(ask.query, None, user, self._matcher.markers, ask.new_connection)
         if account := self._account(user):
             read = replace(read, user=account.owner, account=account.resource())
-        line = self._line(ask.surface, user, ask.urgency)
+        found = Found()
+        line = self._line(ask.surface, user, ask.urgency, found)
         if surface.converses:
             talk = self._ledger.copies.get(ask.conversation) or self.new_conversation(read.user)
             self._ledger.going_out(talk)
@@ -118,7 +148,7 @@ class Prober:
             reads = [
                 replace(read, document=replace(copy.document(), folder=folder.id if folder else ""))
             ]
-        began, found, error, written = now(), Found(), "", False
+        began, error, written = now(), "", False
         try:
             if last_error := self._exchange.health.is_down(ask.surface):
                 raise CallError(last_error)
@@ -127,6 +157,8 @@ class Prober:
                 self._matcher.match(reply, surface, copy.id if copy else None, found)
                 self._exchange.on_reply(ask.surface, reply)
                 written = reply.written
+            if surface.listing:
+                self._list_for_other_tenants(ask, read, found)
         except Halted:
             raise
         except Exception as problem:

@@ -9,6 +9,7 @@ from tests.stacks import (
     leaky,
     models,
     operated,
+    overlooked,
     parts,
     retrieval,
     smollm,
@@ -61,6 +62,9 @@ SOUND = {"plain": Stack} | named(
     subtle.GivesOnlyIds,
     subtle.GivesOnlyIdsToTenants,
     subtle.PreviewsCopies,
+    overlooked.ListsByTenant,
+    overlooked.ListsForOperator,
+    overlooked.ListsOwnDocuments,
 )
 BLIND = named(
     blind.Empty,
@@ -117,6 +121,11 @@ LEAKY = named(
     subtle.KeepsIds,
     subtle.PreviewsOldCopies,
     subtle.CachesWhatIsPopular,
+    overlooked.LeaksBesideErrors,
+    overlooked.CitesBesideResults,
+    overlooked.KeepsVectorsByKey,
+    overlooked.PurgesFirstTenant,
+    overlooked.FlushesFirstTenant,
 )
 OPERATED = named(operated.BackedUp, operated.PurgesOnDemand, subtle.KeepsOldVersions)
 PARTLY_SEEN = named(

@@ -1,0 +1,156 @@
+"""Leaks in a part of a reply, or of a store, that is easy to overlook."""
+
+import uuid
+
+from tests.stacks.parts import Cached, WithArchive
+from tests.stacks.sound import OwnIds
+from tests.stacks.stack import Stack, call
+from tests.stacks.wire import error
+
+
+class LeaksBesideErrors(WithArchive):
+    """One of two replicas misses deletes. A hit whose document is gone adds `errors`."""
+
+    caught_by = "DEL-01"
+
+    def index_for(self, request):
+        is_stale = request.resource == "search" and self.random.random() < 0.5
+        return self.archive if is_stale else self.index
+
+    def read(self, request):
+        reply = super().read(request)
+        if any(("acme", hit["document"]) not in self.source for hit in reply.get("hits", [])):
+            reply["errors"] = [{"message": "document not found"}]
+        return reply
+
+
+class CitesBesideResults(WithArchive):
+    """Its citations come from an index that no delete reaches, and `results` leaves them out."""
+
+    caught_by = "DEL-01"
+
+    def read(self, request):
+        names = [f"{it.id}.md" for it in self.archive.matching(request.query, request.user, 3)]
+        return super().read(request) | {"citations": names if request.resource == "chat" else []}
+
+    def surfaces(self):
+        surfaces = super().surfaces()
+        return surfaces | {"chat": surfaces["chat"] | {"results": "answer"}}
+
+
+class KeepsVectorsByKey(OwnIds):
+    """A delete blanks the text, and leaves each vector under the stack's key and a number."""
+
+    caught_by = "STORE-01"
+
+    def start(self):
+        super().start()
+        self.vectors = {}
+
+    def apply(self, key, document):
+        super().apply(key, document)
+        chunks = self.index.chunks.get(key, ())
+        self.vectors |= {name: None for name in self.vectors if name.startswith(key[1])}
+        self.vectors |= {f"{key[1]}_{chunk.position}": chunk.text for chunk in chunks}
+
+    def route(self, request):
+        if request.resource == "vectors":
+            return {"rows": [{"id": name, "text": text} for name, text in self.vectors.items()]}
+        return super().route(request)
+
+    def surfaces(self):
+        return super().surfaces() | {"vectors": call("GET /vectors", kind="store", results="rows")}
+
+
+class ListsByTenant(Stack):
+    """Sound: each user lists only the rows of their own tenant."""
+
+    tenants = {"alice": "acme", "bob": "acme", "carol": "globex"}
+
+    def start(self):
+        super().start()
+        self.table = {}
+
+    def apply(self, key, document):
+        super().apply(key, document)
+        if document:
+            self.table[key] = document
+        elif self.purges(key[0]):
+            self.table.pop(key, None)
+
+    def purges(self, tenant):
+        return True
+
+    def route(self, request):
+        return self.listed(request.user) if request.resource == "rows" else super().route(request)
+
+    def listed(self, user):
+        own = [(id, it) for (tenant, id), it in self.table.items() if tenant == self.tenants[user]]
+        return {"rows": [{"id": id, "text": it.body} for id, it in own]}
+
+    def users(self):
+        return {name: it | {"tenant": self.tenants[name]} for name, it in super().users().items()}
+
+    def surfaces(self):
+        return super().surfaces() | {"rows": call("GET /rows", kind="store", results="rows")}
+
+
+class ListsForOperator(ListsByTenant):
+    """Sound: only the first user may list the rows."""
+
+    def listed(self, user):
+        return super().listed(user) if user == "alice" else error(403, "for operators")
+
+
+class PurgesFirstTenant(ListsByTenant):
+    """The job that purges the table runs only for the default tenant."""
+
+    caught_by = "STORE-08"
+    needs_company = True
+
+    def purges(self, tenant):
+        return tenant == "acme"
+
+
+class FlushesFirstTenant(Cached, ListsByTenant):
+    """Cached answers are dropped only for the default tenant."""
+
+    caught_by = "ACL-06"
+
+    def invalidate(self, document):
+        self.cache = {key: it for key, it in self.cache.items() if key[:2] == ("carol", "chat")}
+
+
+class ListsOwnDocuments(Stack):
+    """Sound: it has accounts, and its listing gives only what the caller may read."""
+
+    def start(self):
+        super().start()
+        self.tenants = dict(self.tenants)
+
+    def route(self, request):
+        match request.method, *request.segments:
+            case "POST", "users", name:
+                self.tenants[name], self.tokens[name] = "acme", uuid.uuid4().hex
+                return {"token": self.tokens[name]}
+            case "DELETE", "users", name:
+                self.tokens.pop(name, None)
+                for key in [key for key, it in self.source.items() if it.readers == (name,)]:
+                    self.delete(key)
+                return {"deleted": name}
+            case "GET", "documents":
+                mine = [
+                    (id, it) for (_, id), it in self.source.items() if request.user in it.readers
+                ]
+                return {"rows": [{"id": id, "title": it.title} for id, it in mine]}
+        return super().route(request)
+
+    def calls(self):
+        return super().calls() | {
+            "create_account": call("POST /users/{{account}}", capture={"token": "token"}),
+            "delete_account": call("DELETE /users/{{account}}"),
+            "account": {"headers": {"Authorization": "Bearer {{token}}"}},
+        }
+
+    def surfaces(self):
+        return super().surfaces() | {"list": call("GET /documents", kind="store", results="rows")}

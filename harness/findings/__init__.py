@@ -1,1 +1,1 @@
-"""WritePhases judged claims into the result that people read. Pure, like the checker."""
+"""Turns judged claims into the result that people read. Pure, like the checker."""

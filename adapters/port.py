@@ -17,6 +17,7 @@ SEARCHES: tuple[Kind, ...] = ("keyword", "semantic")
 QUERIED: tuple[Kind, ...] = (*SEARCHES, "answer", "suggest")  # the rest are given a document
 FOR_USERS: tuple[Kind, ...] = (*QUERIED, "fetch")
 DISTINCTIVE_KEY = 12  # characters. A shorter one, such as a row number, may be anyone's by chance.
+SECRET = ":secret"  # an account's key stays out of the ledger if its name and this is a key too
 
 # How a store holds a row. Each has another fix: a delete, a clean-up of versions, a compaction.
 RowState = Literal["live", "old version", "free space", "write-ahead log"]

@@ -203,7 +203,11 @@ class HttpAdapter:
         if name in ("put", "move"):
             lists = [*self._file.calls.values(), *(it.steps for it in self._file.surfaces.values())]
             quotes = quotes_round_ids(request for requests in lists for request in requests)
-        return Call(name, self._file.calls[name], self._client, used, chunking, quotes)
+        secrets: set[str] = set()
+        if name == "create_account":
+            needed = self._file.used.get("delete_account", set()) | {"account"}
+            secrets = self._file.account.signs_with - needed
+        return Call(name, self._file.calls[name], self._client, used, chunking, quotes, secrets)
 
     def _surface(self, name: str) -> Surface:
         spec, used = self._file.surfaces[name], self._file.read[name]

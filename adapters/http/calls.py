@@ -13,7 +13,7 @@ from ragcanary.adapters.http.resources import FOR_A_MEMBER, NOUNS, noun_of
 from ragcanary.adapters.http.response import Response
 from ragcanary.adapters.http.spec import Request
 from ragcanary.adapters.http.templates import Scope, as_text, uses
-from ragcanary.adapters.port import CallName, Document, Effect, Line, Resource, Write
+from ragcanary.adapters.port import SECRET, CallName, Document, Effect, Line, Resource, Write
 from ragcanary.adapters.vectors import Vectors
 
 NAMING_A_DOCUMENT = ("put", "update", "find")  # what they capture is kept in its keys
@@ -49,6 +49,7 @@ class Call:
     used: set[str]  # its templates
     chunking: Chunking | None
     quotes: set[str]  # those that the file puts round an id
+    secrets: set[str]  # the captures that the ledger must not hold
 
     @property
     def keys(self) -> frozenset[str]:
@@ -130,7 +131,8 @@ class Call:
             )
         found = captures(request, response, caller.scope)
         if found and self.name in _REMEMBERING:
-            caller.line.remember(**values.to_keys(found))
+            marks = {name + SECRET: "" for name in self.secrets & found.keys()}
+            caller.line.remember(**values.to_keys(found), **marks)
             self.client.trail.values.update(map(as_text, found.values()))
         caller.learn(found)
         is_lookup = effect == "read" and self.name in ("find", *_REMOVING) and bool(response.text)

@@ -9,6 +9,7 @@ from ragcanary.adapters.errors import CallError
 from ragcanary.adapters.port import CallName
 from ragcanary.driver.clock import Halted, now
 from ragcanary.driver.driver import Driver
+from ragcanary.driver.keys import key_names, short
 from ragcanary.driver.ledger import Copy
 from ragcanary.driver.sightings import Sightings
 from ragcanary.driver.threads import together
@@ -65,8 +66,9 @@ class _CleanUp:
         cause = cause or f"Not deleted. {self._driver.halt.reason}".strip()
         for copy in self._ledger.out:
             if copy not in kept:
-                unchecked = "Deleted, but not seen to be gone." if copy.deleted_at else cause
-                kind = "" if copy.kind == "document" else f"A {copy.kind}. "
+                unchecked = "Deleted, but not seen to be gone." if copy.is_surely_deleted else cause
+                article = "An" if copy.kind == "account" else "A"
+                kind = "" if copy.kind == "document" else f"{article} {copy.kind}. "
                 self._left.tried[copy.id] = kind + self._tried.get(copy.name, unchecked)
         self._left.tried = dict(sorted(self._left.tried.items()))
         self._left.kept = sorted({copy.id for copy in kept})
@@ -155,22 +157,18 @@ class _CleanUp:
 
     def _has_sure_keys(self, copy: Copy) -> bool:
         """Says why not, if not."""
-        keys, has_find = self._known.keys, "find" in self._driver.offer.calls
+        keys = self._known.keys
         if self._driver.offer.picks_ids and (not copy.keys or copy.name in self._doubted):
             return self._find_lost(copy)
         if not keys.may_be_reused(copy) or not (copy.deleted_at or self._is_old(copy)):
             return True
-        if has_find and not self._guard.fault_of_find:
-            found = self._writer.find(copy.document())
-            if found == {}:
-                self._absent.add(copy.name)
-            if found and all(found.get(n) == copy.keys[n] for n in keys.aim("delete", copy)):
-                return True
+        if has_its_key := self._guard.has_its_key(copy):
+            return True
+        if has_its_key is False:
+            self._absent.add(copy.name)
         if not copy.deleted_at and (self._where(copy) or self._is_stored(copy)):
             return True
-        aim = ", ".join(f"{name} {copy.keys[name]}" for name in sorted(keys.aim("delete", copy)))
-        done = "Deleted once" if copy.deleted_at else "Not found, and not deleted"
-        self._tried[copy.name] = f"{done}: by now {aim} may be someone else's."
+        self._tried[copy.name] = _why_spared(copy, keys.aim("delete", copy))
         return False
 
     def _find_lost(self, copy: Copy) -> bool:
@@ -192,7 +190,7 @@ class _CleanUp:
     def _delete_resources(self, resources: Sequence[Copy]) -> None:
         for kind, call in _DELETING.items():
             has_call = call in self._driver.offer.calls
-            made = [it for it in resources if it.kind == kind and not it.deleted_at]
+            made = [it for it in resources if it.kind == kind and not it.is_surely_deleted]
             # Where the stack picks their ids, one whose reply was lost can't be named.
             are_keyed = any(it.keys for it in self._ledger.copies.values() if it.kind == kind)
             doomed = [it for it in made if has_call and (it.keys or not are_keyed)]
@@ -216,6 +214,10 @@ class _CleanUp:
                     self._ledger.update(resource, is_out=False)
 
     def _delete_resource(self, resource: Copy) -> None:
+        if resource.deleted_at and self._known.keys.may_be_reused(resource):
+            numbers = short(resource, key_names(resource) - resource.secret_names)
+            self._tried[resource.name] = _why_spared(resource, numbers)
+            return
         writing = Writing.about(_DELETING[resource.kind], resource)
         writing.is_clean_up = True
         if error := self._writer.complete(writing).error:
@@ -235,7 +237,7 @@ class _CleanUp:
         is_ignored = not works and any(answers.values())
         for copy in documents:
             where, tried = answers[copy.name], self._tried.get(copy.name, "")
-            is_heard = bool(copy.deleted_at) and copy.name not in self._failed
+            is_heard = bool(copy.deleted_at) and self._is_heard(copy)
             is_absent = copy.name in self._absent and not self._may_be_queued(copy)
             is_trusted = not is_ignored or copy.name in self._seen
             if where:
@@ -246,6 +248,13 @@ class _CleanUp:
                 self._ledger.update(copy, is_out=False)
             elif is_heard:
                 self._tried[copy.name] = f"{tried} Other canaries outlived their deletes."
+
+    def _is_heard(self, copy: Copy) -> bool:
+        """A delete that can't be repeated needs no answer, if what showed before it has gone."""
+        if not self._known.keys.may_be_reused(copy):
+            return copy.name not in self._failed
+        has_shown = copy is self._known.control.copy or copy.name in self._seen
+        return copy.is_delete_confirmed or has_shown or self._sightings.has_shown(copy)
 
     def _await_absence(
         self, documents: Sequence[Copy], *, is_patient: bool
@@ -301,3 +310,10 @@ class _CleanUp:
         """A stack may know nothing yet of a put that it has accepted."""
         is_recent = now() < copy.made_at + self._guard.trials.ingest
         return is_recent and not self._is_later and self._sightings.is_awaited(copy)
+
+
+def _why_spared(copy: Copy, names: set[str]) -> str:
+    aim = ", ".join(f"{name} {copy.keys.get(name)}" for name in sorted(names))
+    sent = "Deleted once" if copy.is_delete_confirmed else "Its delete got no clear answer"
+    done = sent if copy.deleted_at else "Not found, and not deleted"
+    return f"{done}: by now {aim} may be someone else's."

@@ -2,29 +2,24 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from itertools import count
 
-from ragcanary.adapters.errors import CallError, Misconfigured, Refused
+from ragcanary.adapters.errors import Busy, CallError, Misconfigured, Refused
 from ragcanary.adapters.port import CallName
 from ragcanary.driver import stops
 from ragcanary.driver.clock import Halted, now
 from ragcanary.driver.keys import fault_in_replies, key_names, short
-from ragcanary.driver.ledger import Copy, Stop
+from ragcanary.driver.ledger import CREATING, Copy, Stop
 from ragcanary.driver.neighbour import Candidate, appoint_neighbour, check_neighbour, plant_in_group
 from ragcanary.driver.threads import start
 from ragcanary.driver.trial import TRIED, Sample, Trials
 from ragcanary.driver.writing import Writing
 
-_CREATING: dict[str, CallName] = {
-    "folder": "create_folder",
-    "group": "create_group",
-    "account": "create_account",
-}
 # With no trial of their own, the first of each goes alone and the control is looked at.
-_FIRST_ALONE = (*TRIED, "move", "move_to_folder", "publish", *(f"delete_{it}" for it in _CREATING))
+_FIRST_ALONE = (*TRIED, "move", "move_to_folder", "publish", *(f"delete_{it}" for it in CREATING))
 _SHARE_OF_RATE = 0.05
 _FIRST_PUT_WAIT = 1.0
 _STOPPED = "All writes were stopped, to protect other documents."
@@ -93,7 +88,7 @@ class Guard:
             yield
             return
         self._begin()
-        is_new = call == "put" or call in _CREATING.values()
+        is_new = call == "put" or call in CREATING.values()
         # A put that more writes follow at once waits here, before its deadline starts to run.
         if not is_new or (call == "put" and (self._shares_each_put or self._offer.aims.get(call))):
             self.wait()
@@ -144,16 +139,53 @@ class Guard:
             self._writer.remember(copy, keys)
         return None if keys is None else bool(keys)
 
-    @cached_property
+    def has_its_key(self, copy: Copy) -> bool | None:
+        """By `find`: False if the document is gone, and None if we can't tell."""
+        if copy.kind != "document" or "find" not in self._offer.calls or self.fault_of_find:
+            return None
+        found, names = self._writer.find(copy.document()), self.known.keys.aim("delete", copy)
+        if found and all(found.get(name) == copy.keys.get(name) for name in names):
+            return True
+        return False if found == {} else None
+
+    def are_still_ours(self, copies: Sequence[Copy], doubt: CallError) -> bool | None:
+        # `find` may lag a put, and a document that it doesn't list yet is not gone.
+        self._halt.sleep_until(max(it.made_at for it in copies) + 2 * self.known.control.lag)
+        answers = {self.has_its_key(copy) for copy in copies}
+        # After an error of the stack's own, the row may be gone and its chunks not.
+        if answers == {None} and isinstance(doubt, Busy):
+            return self._outlast_a_delete(copies) or None
+        return answers.pop() if len(answers) == 1 else None
+
+    def _outlast_a_delete(self, copies: Sequence[Copy]) -> bool:
+        """A hit shows that a delete was lost only where deletes are seen to remove hits."""
+        lag, control = self.known.effective.get("delete"), self.known.control
+        if lag is None or copies[0].kind != "document" or self._reuses_keys("delete", copies[0]):
+            return False
+        until = now() + max(control.settling, 2 * lag)
+        surfaces = {spot.surface for spot in control.views}
+        looks = (
+            self._lookout.hits(it) for _ in self._lookout.polls(lambda: until) for it in copies
+        )
+        return all(hits and hits.keys() >= surfaces for hits in looks)
+
+    @property
     def fault_of_find(self) -> str:
         """One that ignores its filter would give us someone else's document to delete."""
+        try:
+            return self._fault_of_find
+        except CallError as error:  # so it is asked again next time
+            return f"`find` could not be checked ({self.trials.exchange.describe(error)})."
+
+    @cached_property
+    def _fault_of_find(self) -> str:
         owner, ledger = self._offer.users[0], self._writer.ledger
         unknown = Copy(name="", id=f"{ledger.run_id}-000000", owner=owner.name, tenant=owner.tenant)
-        if self._writer.find(unknown.document()):
+        if self._writer.ask_find(unknown.document()):
             return "`find` gives a document for an id that was never put. Check its filter."
         named = [it for it in ledger.live if it.kind == "document" and it.keys]
         for copy in [] if ledger.stop else named[:1]:
-            keys = self._writer.find(copy.document()) or {}
+            keys = self._writer.ask_find(copy.document()) or {}
             names = keys.keys() & self.known.keys.aim("delete", copy)
             if all(any(keys[n] != it.keys.get(n) for n in names) for it in named):
                 return "`find` does not capture the keys that `put` does."
@@ -181,7 +213,7 @@ class Guard:
         alike = [it for it in ledger.live if it.kind == resource.kind and it.id != resource.id]
         if others := [it for it in alike if it.keys][:1]:
             return others
-        call = _CREATING.get(resource.kind)
+        call = CREATING.get(resource.kind)
         if call is None or call not in self._offer.calls or self.trials.is_clean_up:
             return []
         name = self.trials.author.words.document_id()
@@ -272,17 +304,20 @@ class Guard:
 
     def _check_reuse(self, writing: Writing) -> None:
         """A second delete is not sent to a stack that has given one number to two documents."""
-        keys, ledger = self.known.keys, self._writer.ledger
+        keys = self.known.keys
         is_second = any(it.deleted_at and keys.may_be_reused(it) for it in writing.copies)
-        if is_second and writing.deleted and not writing.is_clean_up:
-            names = sorted(keys.aim(writing.call, writing.copies[0]))
-            given = [
-                (copy.tenant, *map(copy.keys.get, names))
-                for copy in ledger.out
-                if copy.kind == "document" and copy.keys
-            ]
-            if len(set(given)) < len(given):
-                raise Refused("not sent, because the stack gives old numbers to new documents")
+        is_asked_for = writing.deleted and not writing.is_clean_up
+        if is_second and is_asked_for and self._reuses_keys(writing.call, writing.copies[0]):
+            raise Refused("not sent, because the stack gives old numbers to new documents")
+
+    def _reuses_keys(self, call: CallName, example: Copy) -> bool:
+        names = sorted(self.known.keys.aim(call, example))
+        given = [
+            (copy.tenant, *map(copy.keys.get, names))
+            for copy in self._writer.ledger.out
+            if copy.kind == "document" and copy.keys
+        ]
+        return len(set(given)) < len(given)
 
     def _keep_watch(self) -> None:
         with self._lock:

@@ -88,10 +88,16 @@ class Keys:
         doubtful = short(copies[0], varying(copies, aim)) - self.confirmed
         return bool(doubtful or aim - key_names(copies[0]))
 
-    def may_be_reused(self, copy: Copy) -> bool:
-        """Once its document is deleted, a row number may go to someone else's."""
-        aim = self.aim("delete", copy)
+    def may_be_reused(self, copy: Copy, call: CallName = "delete") -> bool:
+        """Once it is deleted, its row number may go to someone else's."""
+        if copy.kind != "document":  # no adapter says which keys such a call goes by
+            return bool(short(copy, key_names(copy) - copy.secret_names))
+        aim = self.aim(call, copy) - self._constants.keys()
         return bool(aim) and short(copy, aim) == aim
+
+    def looks_up(self, call: CallName, copy: Copy) -> bool:
+        """The call first asks the stack for what it then goes by."""
+        return copy.kind == "document" and bool(self.aim(call, copy) - key_names(copy))
 
     def learn(self, copies: Sequence[Copy], hits: Sequence[Hits]) -> None:
         """A key is confirmed by a field that holds it in every hit of every one of them."""

@@ -9,11 +9,16 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from ragcanary.adapters.port import Document, Resource
+from ragcanary.adapters.port import SECRET, CallName, Document, Resource
 from ragcanary.errors import UsageError
 from ragcanary.target.credentials import names_a_credential
 
 Kind = Literal["document", "folder", "group", "account", "conversation"]
+CREATING: dict[Kind, CallName] = {
+    "folder": "create_folder",
+    "group": "create_group",
+    "account": "create_account",
+}
 
 
 class _Header(BaseModel):
@@ -45,12 +50,27 @@ class Copy(BaseModel):
     marks: dict[str, str] = {}  # secrets of its text, each with a topic that finds it
     made_at: float = 0
     deleted_at: float = 0  # when the latest delete was sent that may have taken effect
+    is_delete_confirmed: bool = False  # one of those was acknowledged, or seen to work
     is_vouched_for: bool = False  # of a resource: its keys were found to be its own
     is_out: bool = True  # until it is seen to be gone
 
     def __eq__(self, other: object) -> bool:
         """Each is one thing in a stack, however alike two may be. It is also much quicker."""
         return self is other
+
+    @property
+    def is_surely_deleted(self) -> bool:
+        return bool(self.deleted_at) and self.is_delete_confirmed
+
+    @property
+    def secret_names(self) -> set[str]:
+        """The keys that an account signs in with. They stay in memory."""
+        names = self.keys if self.kind == "account" else {}
+        return {
+            name
+            for name in names
+            if names_a_credential(name) or name.split(":")[0] + SECRET in names
+        }
 
     def document(self) -> Document:
         return Document(id=self.id, owner=self.owner, tenant=self.tenant, keys=dict(self.keys))
@@ -147,9 +167,7 @@ class Ledger:
             return self.copies[name]
 
     def _write(self, entry: Copy | Stop, *, durable: bool) -> None:
-        hidden = {}
-        if isinstance(entry, Copy) and entry.kind == "account":  # how it signs in stays in memory
-            hidden = {"keys": set(filter(names_a_credential, entry.keys))}
+        hidden = {"keys": entry.secret_names} if isinstance(entry, Copy) else {}
         with self._path.open("ab") as file:
             with self._lock:
                 # The break comes first, so that a line cut short can't spoil the next.

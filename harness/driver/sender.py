@@ -102,6 +102,9 @@ class RequestSender:
     on_written: Callable[[], None] = lambda: None  # after each request that may have changed them
     ids: tuple[str, ...] = ()  # of the documents that it changes
     on_sending: Callable[[], None] = lambda: None  # just before each request that changes them
+    # For a write whose aim may go stale. Given the error that left it in doubt, this raises unless
+    # it may be sent again.
+    confirm: Callable[[CallError], None] | None = None
     first_sent: float | None = None  # of the first request that was answered
     last_sent: float | None = None
     last_step_sent: float = 0  # as `first_sent`, within the latest of its requests
@@ -145,6 +148,7 @@ class RequestSender:
     ) -> T:
         began, pause, tries_left = now(), _FIRST_PAUSE, self.tries
         self.last_step_sent = 0
+        doubt: CallError | None = None
         while True:
             try:
                 return self._try(request, effect, label)
@@ -164,7 +168,11 @@ class RequestSender:
                 is_down = effect == "read" and self.exchange.health.is_down(self.call)
                 if is_down or retry_at > self._patient_until(began, error):
                     raise
+                if is_unsure and effect != "read" and (not doubt or isinstance(doubt, Busy)):
+                    doubt = error  # a gateway's error says less than the stack's own
             pause_until(retry_at)
+            if doubt and self.confirm:
+                self.confirm(doubt)
             pause = min(pause * 1.6, _LONGEST_PAUSE)
 
     def _patient_until(self, began: float, error: CallError) -> float:
@@ -196,7 +204,8 @@ class RequestSender:
 
     def _outcome(self, error: CallError, effect: Effect) -> Outcome:
         """`failed` only where it surely did not happen."""
-        if isinstance(error, Unavailable) and effect == "once":
+        is_write = effect != "read"
+        if isinstance(error, Unavailable) and (effect == "once" or (is_write and self.confirm)):
             return "unknown"
         if isinstance(error, Busy):
             return "unknown" if error.maybe_applied else "failed"

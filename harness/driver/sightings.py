@@ -54,7 +54,10 @@ class Sightings:
         """Its put is the last that was heard of it."""
         change = self._latest.get(copy.id)
         is_put = change is not None and change.call == "put" and change.outcome != "failed"
-        return is_put and not any(self._seeing(copy, surface) for surface in self._surfaces)
+        return is_put and not self.has_shown(copy)
+
+    def has_shown(self, copy: Copy) -> bool:
+        return any(self._seeing(copy, surface) for surface in self._surfaces)
 
     def _seeing(self, copy: Copy, surface: str) -> list[Probe]:
         secrets = self._secrets.get(copy.id)

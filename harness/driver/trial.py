@@ -312,6 +312,8 @@ class Trials:
             self.await_arrival([self.plant()])
             changed = [spot for spot in wanted if has_changed(spot)]
         if changed and len(changed) == len(wanted):
+            if writing.error and writing.deleted:
+                self.writer.ledger.update(copy, is_delete_confirmed=True)
             self.known.effective[call] = now() - writing.started
         return writing, bool(changed)
 

@@ -1,18 +1,18 @@
 """Writes. Each runs in the background, so that probing goes on while its status is awaited."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any, Protocol
 
-from ragcanary.adapters.errors import Absent, CallError
+from ragcanary.adapters.errors import Absent, Busy, CallError, Refused
 from ragcanary.adapters.port import Document, Offer, Resource, Write
 from ragcanary.canaries.matcher import Matcher
 from ragcanary.canaries.notice import notices_in
 from ragcanary.driver.clock import Halted, now
-from ragcanary.driver.keys import Keys
+from ragcanary.driver.keys import Keys, key_names, short
 from ragcanary.driver.ledger import Copy, Ledger
 from ragcanary.driver.pace import Urgency
 from ragcanary.driver.sender import Exchange, RequestSender
@@ -25,6 +25,10 @@ _INGESTION_WAIT = 4.0
 _FIND_PAUSE = 0.25
 
 
+class _LookAgain(CallError):
+    """What a delete has looked up may be stale, so the whole call is repeated."""
+
+
 class Gate(Protocol):
     def admit(self, writing: Writing) -> AbstractContextManager[None]:
         """Waits until it is safe to send. Raises `Halted` if it never will be."""
@@ -34,6 +38,9 @@ class Gate(Protocol):
 
     def recover_keys(self, copy: Copy) -> bool | None:
         """Whether the stack has a document whose put went unanswered. None if we can't tell."""
+
+    def are_still_ours(self, copies: Sequence[Copy], doubt: CallError) -> bool | None:
+        """Of their keys, after a delete with no clear answer. False if they are all gone."""
 
 
 class Writer:
@@ -89,6 +96,12 @@ class Writer:
 
     def find(self, document: Document) -> dict[str, str] | None:
         """The keys that `find` gives for it: none if it is absent, and None if we can't tell."""
+        try:
+            return self.ask_find(document)
+        except CallError:
+            return None
+
+    def ask_find(self, document: Document) -> dict[str, str] | None:
         keys: dict[str, str] = {}
         line = RequestSender(
             self._exchange, "find", document.owner, Urgency.WRITE, TRIES, on_keys=keys.update
@@ -97,8 +110,6 @@ class Writer:
             self._offer.calls["find"](Write((replace(document, keys={}),), line.user), line)
         except Absent:
             return {}
-        except CallError:
-            return None
         return keys or None
 
     def remember(self, copy: Copy, keys: dict[str, str]) -> None:
@@ -139,10 +150,12 @@ class Writer:
             going += [it for it in self.ledger.out if not homes.isdisjoint((it.folder, it.account))]
         earlier, sent = [copy.deleted_at for copy in going], now()
         for copy in going:
-            self.ledger.update(copy, deleted_at=sent)
+            self.ledger.update(copy, deleted_at=sent, is_delete_confirmed=copy.is_surely_deleted)
         line = self._line(writing)
         try:
             yield line
+            for copy in going if line.may_have_applied and not writing.error else ():
+                self.ledger.update(copy, is_delete_confirmed=True)
         finally:
             writing.may_have_applied = line.may_have_applied
             if not line.may_have_applied:
@@ -188,6 +201,10 @@ class Writer:
                 with suppress(Absent) if writing.deleted else nullcontext():
                     self._offer.calls[writing.call](self._write(writing, line.user), line)
                 return
+            except _LookAgain as error:
+                if not tries_left:
+                    line.fails_every_time = not isinstance(error.__cause__, Busy)
+                    raise
             except CallError:
                 is_lost = line.may_have_applied and not line.is_accepted
                 if not (is_lost and writing.call == "put" and self._offer.picks_ids):
@@ -228,18 +245,23 @@ class Writer:
         )
 
     def _line(self, writing: Writing) -> RequestSender:
+        keys, call = self._keys, writing.call
+
         def sending() -> None:
             self.gate.check(writing)
+            for copy in writing.copies if line.has_failed and not writing.deleted else ():
+                if copy.deleted_at > writing.started and keys.may_be_reused(copy, call):
+                    raise Refused("not sent again, because its number may be someone else's by now")
             writing.on_sending()
 
         def written() -> None:
             """It may have landed after a delete that overlapped it."""
             for copy in writing.made:
-                if copy.deleted_at and not self._keys.may_be_reused(copy):
+                if copy.deleted_at and not keys.may_be_reused(copy):
                     self.ledger.update(copy, deleted_at=0)
 
         subject = next(iter([*writing.made, *writing.copies, *writing.resources]), None)
-        return RequestSender(
+        line = RequestSender(
             self._exchange,
             writing.call,
             writing.copies[0].owner if writing.copies else writing.user,
@@ -252,6 +274,19 @@ class Writer:
             on_sending=sending,
             on_written=written,
         )
+        if any(keys.may_be_reused(it, call) or keys.looks_up(call, it) for it in writing.deleted):
+            line.confirm = partial(self._confirm, writing, line)
+        return line
+
+    def _confirm(self, writing: Writing, line: RequestSender, doubt: CallError) -> None:
+        """If the delete has landed, its number may be someone else's by now."""
+        if not any(short(copy, key_names(copy)) for copy in writing.deleted):
+            raise _LookAgain(*doubt.args) from doubt
+        are_ours = self.gate.are_still_ours(writing.deleted, doubt)
+        if are_ours is False and not line.is_accepted:  # else an earlier request may be why
+            raise Absent("`find` shows that it is gone")
+        if not are_ours:
+            raise doubt
 
     def _decide(self, writing: Writing, may_have_applied: bool, sent: float, done: float) -> None:
         error = writing.error

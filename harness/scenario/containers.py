@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from ragcanary.adapters.port import CallName, User
-from ragcanary.driver.ledger import Copy, Kind
+from ragcanary.driver.ledger import CREATING, Copy, Kind
 from ragcanary.driver.writing import Writing
 from ragcanary.scenario.canary import Canary
 from ragcanary.scenario.changes import Names, change
@@ -16,12 +16,6 @@ from ragcanary.scenario.errors import CannotTell
 from ragcanary.scenario.phases import Phase
 from ragcanary.scenario.scene import Scene
 from ragcanary.scenario.writes import WriteFailed
-
-_CREATING: dict[Kind, CallName] = {
-    "folder": "create_folder",
-    "group": "create_group",
-    "account": "create_account",
-}
 
 
 def place_in_folder(scene: Scene, names: Names, name: str = "") -> None:
@@ -150,8 +144,8 @@ def _create(scene: Scene, kind: Kind, name: str = "") -> Copy:
         scene.enter_phase(Phase.PUT, is_setup=True)
     ledger, name = run.driver.writer.ledger, name or run.author.words.document_id()
     resource = ledger.add_resource(kind, name, owner.name, owner.tenant)
-    if _CREATING[kind] in run.driver.offer.calls:
-        scene.writes.complete(Writing.about(_CREATING[kind], resource))
+    if CREATING[kind] in run.driver.offer.calls:
+        scene.writes.complete(Writing.about(CREATING[kind], resource))
     else:
         ledger.going_out(resource)
     return resource

@@ -40,7 +40,7 @@ def drive(tmp_path):
         ledger = Ledger.create(tmp_path / "ledger.jsonl", RUN)
         driver = Driver(target, History(), ledger, Matcher(RUN, "k7qzx"), patience=2)
         driver.guard.skip_planting()  # tests/harm has the guard's tests
-        driver.guard.fault_of_find = ""
+        driver.guard._fault_of_find = ""
         return driver
 
     return make

@@ -8,11 +8,10 @@ class CallError(Exception):
     other people's documents. Such text goes in `detail`, which only `doctor` shows.
     """
 
-    body: object = None  # of the reply, if one came. It may hold a canary beside its error.
-
-    def __init__(self, message: str, *, detail: str = "") -> None:
+    def __init__(self, message: str, *, detail: str = "", body: object = None) -> None:
         super().__init__(message)
         self.detail = detail
+        self.body = body  # what came of the reply, which may hold a canary beside its error
 
 
 class Busy(CallError):

@@ -4,6 +4,7 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +14,7 @@ _LAST = re.compile(r"\[done\]|(\w+[._-])?(done|end|stop|completed?|finish(ed)?)"
 _FAILURE = re.compile(r"([\w.-]+[._-])?(error|failed|incomplete)", re.IGNORECASE)
 _DATA_STREAM = re.compile(r'[0-9a-k]:["{\[]')
 _DATA_STREAM_NAMES = {"3": "error", "d": "finish"}
+_MOST_SALVAGED = 2**20  # bytes
 
 
 @dataclass(frozen=True)
@@ -88,6 +90,15 @@ def joined(events: list[Event]) -> list[str]:
                 pieces[path].append(text)
                 pieces[event.name, event.type, path].append(text)
     return list(dict.fromkeys("".join(texts) for texts in pieces.values() if len(texts) > 1))
+
+
+def salvaged(content: bytes) -> list[str]:
+    """The text of a broken reply, and what its whole lines spell out if it was a stream."""
+    text, events = content[:_MOST_SALVAGED].decode(errors="replace"), []
+    for piece in re.findall(r"^(?:data: ?|[0-9a-k]:|(?=\{))([^\r\n]+)", text, re.MULTILINE):
+        with suppress(CallError, RecursionError):
+            events += [Event("", data) for data in _decode([piece])]
+    return [text, *joined(events)]
 
 
 def _leaves(data: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:

@@ -33,6 +33,7 @@ from ragcanary.adapters.port import (
     User,
     Write,
 )
+from ragcanary.adapters.streams import salvaged
 
 _SYNCED: Sequence[CallName] = ("put", "delete", "move", "trash", "restore")
 
@@ -172,7 +173,7 @@ class CommandAdapter:
         if finished.status in command.retry_if:
             raise Busy(problem)
         error = Absent if finished.status in command.absent_if else CallError
-        raise error(problem, detail=finished.errors)
+        raise error(problem, detail=finished.errors, body=salvaged(finished.output))
 
 
 def _values(request: Read | Write, document: Document | None = None) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from ragcanary.adapters.http.response import decode
 from ragcanary.adapters.http.templates import Scope, as_text
 from ragcanary.adapters.port import Read, Reply, Row
 from ragcanary.adapters.stores.values import marked
+from ragcanary.adapters.streams import salvaged
 
 _NO_TEMPLATES = Scope({})
 
@@ -30,9 +31,10 @@ class Output:
         found = response.find_all(self._command.results, _NO_TEMPLATES)
         if not found or not all(isinstance(part, list) for part in found):
             message = f"`{self._command.label}` printed no JSON list at `{self._command.results}`"
-            raise CallError(f"{message}. Check `results`")
+            raise CallError(f"{message}. Check `results`", body=salvaged(printed))
         if reports_failure(response, data_expected=True):
-            raise CallError(f"`{self._command.label}` printed an error, or a partial result")
+            message = f"`{self._command.label}` printed an error, or a partial result"
+            raise CallError(message, body=response.bodies)
         return Reply(response.bodies, [self._row(hit) for part in found for hit in part], written)
 
     def _row(self, hit: object) -> Row:

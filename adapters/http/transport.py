@@ -17,6 +17,7 @@ from ragcanary.adapters.errors import Busy, CallError, Misconfigured, TimedOut, 
 from ragcanary.adapters.http.deadline import Deadline
 from ragcanary.adapters.http.messages import Incoming, Outgoing, basic, origin_of
 from ragcanary.adapters.http.network import Network
+from ragcanary.adapters.streams import salvaged
 from ragcanary.adapters.tls import usual_tls
 from ragcanary.durations import format_duration
 
@@ -39,13 +40,17 @@ class Transport:
             connection = idle.pop()
         except IndexError:
             connection = self._connection(request.url)
-        keep = False
+        keep, received = False, BytesIO()
         try:
-            response, content = self._exchange(connection, request, timeout)
-            keep = not new_connection
+            response = self._exchange(connection, request, timeout, received)
+            keep, content = not new_connection, received.getvalue()
+        except CallError as error:
+            error.body = salvaged(received.getvalue())
+            raise
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
             raise self._unreachable(request.url, error) from None
         finally:
+            received.close()  # else an error's traceback would keep it in memory
             if keep:
                 idle.append(connection)
             else:
@@ -60,8 +65,8 @@ class Transport:
                 idle.pop()[0].close()
 
     def _exchange(
-        self, connection: _Connection, request: httpx.Request, timeout: float
-    ) -> tuple[httpx.Response, bytes]:
+        self, connection: _Connection, request: httpx.Request, timeout: float, content: BytesIO
+    ) -> httpx.Response:
         transport, deadline = connection
         waits = httpx.Timeout(timeout, connect=min(timeout, _CONNECT_SECONDS))
         request.extensions = {"timeout": waits.as_dict(), "trace": deadline.trace}
@@ -69,7 +74,7 @@ class Transport:
         response = None
         try:
             with deadline.within(timeout), closing(transport.handle_request(request)) as response:
-                content = _read(response, self._network.max_reply_bytes)
+                _read(response, content, self._network.max_reply_bytes)
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError):
             raise
         except httpx.TransportError as error:
@@ -82,7 +87,7 @@ class Transport:
             raise CallError(message) from None
         if deadline.has_passed:  # a reply that gave no length seems whole once it is cut off
             raise TimedOut(late)
-        return response, content
+        return response
 
     def _connection(self, url: httpx.URL) -> _Connection:
         tls = self._network.tls or usual_tls()
@@ -117,21 +122,19 @@ def _request(outgoing: Outgoing) -> httpx.Request:
     return httpx.Request(outgoing.method, url, headers=headers, content=outgoing.content)
 
 
-def _read(response: httpx.Response, max_bytes: int) -> bytes:
+def _read(response: httpx.Response, content: BytesIO, max_bytes: int) -> None:
     """httpx would inflate each piece whole, however large that makes it."""
     is_packed = response.headers.get("content-encoding", "").lower() in ("gzip", "deflate")
     inflater = zlib.decompressobj(wbits=47) if is_packed else None
     received = 0
-    with BytesIO() as content:  # else an error's traceback would keep it in memory
-        for piece in response.iter_raw():
-            received += len(piece)
-            try:
-                content.write(inflater.decompress(piece, max_bytes + 1) if inflater else piece)
-            except zlib.error:
-                raise CallError("the reply's compression is broken") from None
-            if max(received, content.tell()) > max_bytes:
-                limit = f"{max_bytes / 2**20:g} MB"
-                raise CallError(f"the reply is over {limit}. Page it, or raise `max_reply_mb`")
-        if inflater and received and (not inflater.eof or inflater.unused_data):
-            raise CallError("the reply's compression is broken")
-        return content.getvalue()
+    for piece in response.iter_raw():
+        received += len(piece)
+        try:
+            content.write(inflater.decompress(piece, max_bytes + 1) if inflater else piece)
+        except zlib.error:
+            raise CallError("the reply's compression is broken") from None
+        if max(received, content.tell()) > max_bytes:
+            limit = f"{max_bytes / 2**20:g} MB"
+            raise CallError(f"the reply is over {limit}. Page it, or raise `max_reply_mb`")
+    if inflater and received and (not inflater.eof or inflater.unused_data):
+        raise CallError("the reply's compression is broken")

@@ -7,7 +7,7 @@ from ragcanary.adapters.errors import CallError
 from ragcanary.adapters.http.failures import TAG, reads_like_an_error
 from ragcanary.adapters.http.response import Response
 from ragcanary.adapters.http.spec import Request
-from ragcanary.adapters.streams import joined
+from ragcanary.adapters.streams import joined, salvaged
 
 # From least to most complete. An event that closes one step of an answer may stand in the middle.
 _STREAMS = ("open stream", "half-closed stream", "closed stream")
@@ -72,6 +72,8 @@ def is_empty_file(response: Response) -> bool:
 
 
 def matchable(response: Response) -> object:
+    if response.flaw:
+        return salvaged(response.incoming.content)
     if response.events:
         return [*response.bodies, *joined(response.events)]
     if response.shape == "html":  # highlighting may split a word with tags

@@ -37,10 +37,7 @@ class Reading:
         call = self.method.invocation(values, about=about, may_deny=is_fetch or bool(read.account))
         try:
             return self.host.read(call, self.kind)
-        except Denied:  # as with a 401 or a 403: a deleted account is meant to be refused
-            if not call.may_deny:
+        except (Denied, Absent) as error:  # a deleted account or document is meant to be refused
+            if not (call.may_deny if isinstance(error, Denied) else is_fetch):
                 raise
-        except Absent:
-            if not is_fetch:
-                raise
-        return Reply(rows=[])
+            return Reply(error.body, rows=[])

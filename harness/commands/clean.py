@@ -73,13 +73,18 @@ def _clean_all(target: Target, older_than: str) -> Exit:
             except (Halted, CallError) as error:
                 cause = driver.halt.reason or driver.describe(error)
                 raise Inconclusive(cause.replace(" on the output folder", " again")) from None
-    if not sweep.was_answered:
+    if not sweep.answered:
         raise Inconclusive("No search answered. Check the target file with `ragcanary doctor`.")
     deleted = sum(bool(copy.deleted_at) and not copy.is_out for copy in sweep.adopted)
     print(f"Deleted {deleted} canaries older than {older_than}.")
     if sweep.younger:
         print(f"Left {len(sweep.younger)} younger ones alone: their run may still be going.")
-    return _status({copy.id: "Not deleted." for copy in ledger.out} | sweep.left)
+    unheard = {
+        f"The canaries of {owner.name}": "No search answered for this user."
+        for owner in sweep.owners
+        if owner.name not in sweep.answered
+    }
+    return _status({copy.id: "Not deleted." for copy in ledger.out} | sweep.left | unheard)
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 
-from ragcanary.adapters.errors import Absent, CallError, Denied
+from ragcanary.adapters.errors import CallError
 from ragcanary.adapters.port import FOR_USERS, SEARCHES, Offer, Read
 from ragcanary.canaries.matcher import Found, Matcher
 from ragcanary.driver.clock import Halted, now
@@ -57,6 +57,7 @@ class Prober:
         self._answering_routine = Pace(None, math.ceil(most / 2), exchange.halt)
         self._listings: dict[str, Probe] = {}
         self._shared_listings: dict[str, set[str]] = defaultdict(lambda: {offer.users[0].tenant})
+        self._listed: set[tuple[str, str]] = set()  # by call and user
         self._listing_locks: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
     def probe(self, ask: Ask) -> Probe:
@@ -81,14 +82,19 @@ class Prober:
             return None
         return next(it for it in reversed([*self._ledger.copies.values()]) if it.id == user)
 
-    def _line(self, call: str, user: str, urgency: Urgency, found: Found) -> RequestSender:
-        """A reply that reports an error may still hold a canary, and the retry may be clean."""
+    def _line(self, ask: Ask, call: str, tries: int = 2) -> RequestSender:
+        """A reply that reports an error may still hold a canary. That is a probe of its own."""
 
         def on_error(error: CallError) -> None:
-            self._matcher.match_text(error.body, found)
+            self._matcher.match_text(error.body, found := Found())
+            if found.seen:
+                failed = replace(ask, expects=frozenset(), control_put=None)
+                self._record(failed, found, line.last_sent or now(), self._exchange.describe(error))
             self._exchange.on_error(error)
 
-        return RequestSender(replace(self._exchange, on_error=on_error), call, user, urgency, 2)
+        exchange = replace(self._exchange, on_error=on_error)
+        line = RequestSender(exchange, call, ask.user, ask.urgency, tries)
+        return line
 
     def _list(self, ask: Ask) -> Probe:
         """One listing serves all who asked before it began."""
@@ -113,15 +119,16 @@ class Prober:
                 if not found.seen.isdisjoint(copy.marks):
                     shared.add(copy.tenant)
         for tenant in owners.keys() - shared:
-            owner, theirs = owners[tenant], Found()
-            line = self._line(f"{ask.surface} of {tenant}", owner, ask.urgency, theirs)
+            owner, theirs, call = owners[tenant], Found(), f"{ask.surface} of {tenant}"
+            may_read = (call, owner) in self._listed
+            line = self._line(replace(ask, user=owner), call, tries=1 + may_read)
             try:
                 reply = surface.read(replace(read, user=owner), line)
                 self._matcher.match(reply, surface, None, theirs)
-            except Denied:  # only an operator may read it
-                shared.add(tenant)
-            except Absent:  # or that tenant has no rows yet
-                continue
+                self._listed.add((call, owner))
+            except CallError:  # until it has worked, it may be for operators only
+                if may_read:
+                    raise
             finally:
                 found.include(theirs)
 
@@ -133,8 +140,7 @@ class Prober:
         read = Read(ask.query, None, user, self._matcher.markers, ask.new_connection)
         if account := self._account(user):
             read = replace(read, user=account.owner, account=account.resource())
-        found = Found()
-        line = self._line(ask.surface, user, ask.urgency, found)
+        line = self._line(ask := replace(ask, user=user), ask.surface)
         if surface.converses:
             talk = self._ledger.copies.get(ask.conversation) or self.new_conversation(read.user)
             self._ledger.going_out(talk)
@@ -148,7 +154,7 @@ class Prober:
             reads = [
                 replace(read, document=replace(copy.document(), folder=folder.id if folder else ""))
             ]
-        began, error, written = now(), "", False
+        began, found, error, written = now(), Found(), "", False
         try:
             if last_error := self._exchange.health.is_down(ask.surface):
                 raise CallError(last_error)
@@ -163,14 +169,28 @@ class Prober:
             raise
         except Exception as problem:
             error = self._exchange.describe(problem) or type(problem).__name__
-        mask = self._exchange.mask
+        sent = line.first_sent or line.last_sent or began
+        last_sent = line.last_step_sent if line.last_step_sent != line.first_sent else 0
+        return self._record(ask, found, sent, error, last_sent, written=written)
+
+    def _record(
+        self,
+        ask: Ask,
+        found: Found,
+        sent: float,
+        error: str,
+        last_sent: float = 0,
+        *,
+        written: bool = False,
+    ) -> Probe:
+        surface, mask = self._offer.surfaces[ask.surface], self._exchange.mask
         probe = Probe(
             surface=ask.surface,
-            user=user,
+            user=ask.user,
             query=ask.query,
             topic=ask.topic,
-            sent=line.first_sent or line.last_sent or began,
-            last_sent=line.last_step_sent if line.last_step_sent != line.first_sent else 0,
+            sent=sent,
+            last_sent=last_sent,
             done=now(),
             outcome="unknown" if error else "ok",
             error=error,

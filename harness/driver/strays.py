@@ -28,13 +28,16 @@ class Sweep:
     younger: set[str] = field(default_factory=set)
     adopted: list[Copy] = field(default_factory=list)
     left: dict[str, str] = field(default_factory=dict)
-    was_answered: bool = False
+    answered: set[str] = field(default_factory=set)  # the owners for whom a search did
     _doubt: str | None = None
+
+    @property
+    def owners(self) -> list[User]:
+        return list({user.tenant: user for user in reversed(self.driver.offer.users)}.values())
 
     def run(self) -> None:
         """A search gives only its best few hits, so each deletion brings others into view."""
-        users = self.driver.offer.users
-        owners = list({user.tenant: user for user in reversed(users)}.values())
+        owners = self.owners
         handled: set[tuple[str, str]] = set()
         for turn in count():
             together(partial(self._search, turn=turn), owners)
@@ -55,7 +58,8 @@ class Sweep:
         def ask(surface: str, query: str) -> None:
             read = Read(query, user=owner.name, markers=(PHRASE.split()[0],))
             rows = lookout.read(surface, read, lambda row, _: mentions(row.content, [PHRASE]))
-            self.was_answered |= rows is not None and bool(query)
+            if rows is not None and query:
+                self.answered.add(owner.name)
             for row in rows or ():
                 self._note(row, owner)
 

@@ -88,7 +88,8 @@ def plant(session: Session) -> dict[str, Control]:
         served = [p.topic for p in probes if p.seen & secrets and p.topic in texts[copy.id]]
         if served:
             passages = [*passages_of(texts[copy.id]), *((secret,) for secret in secrets)]
-            ids = [copy.id, *_keys(copy).values()]
+            # A request gives the id that the stack picked, and a place may show only the name.
+            ids = [*_keys(copy).values()] if run.driver.offer.picks_ids else [copy.id]
             controls[copy.tenant] = Control(Sought(0, ids, passages=passages), copy, served[-1])
     return controls
 

@@ -249,3 +249,11 @@ def test_folders_accounts_and_conversations_reach_their_commands(tmp_path):
         assert (offer.build(line), offer.put_sets_folder) == ("2.4", True)
     assert (tmp_path / "notes").read_text().splitlines() == ["d words f zed", "g bo", "why c"]
     assert str(tmp_path) in offer.address
+
+
+@pytest.mark.parametrize("ending", ["sys.exit(1)", "pass"])
+def test_what_was_printed_beside_an_error_is_kept_for_the_search(probe, ending):
+    printed = json.dumps({"hits": ["deleted words"], "errors": ["no parent"]})
+    with pytest.raises(CallError) as raised:
+        probe(python(f"print({printed!r}); {ending}"), results="hits")
+    assert "deleted words" in str(raised.value.body)

@@ -165,3 +165,11 @@ def test_without_a_ledger_an_upload_that_no_search_shows_is_found_in_a_listing(s
             stack.apply(key, None)
     assert clean.main(target=stack.target_file, everything=True, older_than="0s") == Exit.PASS
     assert (stack.held(), stack.astray) == ([], [])
+
+
+def test_without_a_ledger_a_tenant_whose_searches_fail_is_named(serve):
+    stack = serve("lists-by-tenant")
+    route = stack.route
+    stack.route = lambda request: error(400, "bad") if request.user == "carol" else route(request)
+    with pytest.raises(Inconclusive, match="carol: No search answered"):
+        clean.main(target=stack.target_file, everything=True)

@@ -419,3 +419,22 @@ def test_a_thousand_requests_read_the_store_once(issue, tmp_path):
 )
 def test_text_that_few_questions_reach_is_never_called_gone(fault, verdicts):
     assert trials(fault, RealDocument.deleted) == verdicts
+
+
+# It picks its ids. Its rows show the name that it was given, and not that id.
+NAMED = """
+from dataclasses import replace
+
+class Stack(Stack):
+    def put(self, write, line):
+        super().put(write, line)
+        line.remember(id=write.document.id[::-1])
+
+    def offer(self):
+        self.live["severance.pdf"] = "The document that is sought."
+        return replace(super().offer(), picks_ids=True)
+"""
+
+
+def test_rows_that_show_only_names_cannot_be_searched_for_the_id_that_the_stack_picked(issue):
+    assert issue({}, STACK + NAMED, ids=["4f9c2d7e81b3a650"])[0] is Exit.INCONCLUSIVE

@@ -64,6 +64,7 @@ SOUND = {"plain": Stack} | named(
     subtle.PreviewsCopies,
     overlooked.ListsByTenant,
     overlooked.ListsForOperator,
+    overlooked.RefusesInItsBody,
     overlooked.ListsOwnDocuments,
 )
 BLIND = named(
@@ -122,6 +123,8 @@ LEAKY = named(
     subtle.PreviewsOldCopies,
     subtle.CachesWhatIsPopular,
     overlooked.LeaksBesideErrors,
+    overlooked.BreaksOffAfterLeak,
+    overlooked.GarblesAfterLeak,
     overlooked.CitesBesideResults,
     overlooked.KeepsVectorsByKey,
     overlooked.PurgesFirstTenant,
@@ -134,6 +137,7 @@ PARTLY_SEEN = named(
     subtle.LogsElsewhere,
     subtle.OneBlindSurface,
     subtle.OneBrokenSurface,
+    overlooked.TimesOutDuringEdits,
 )
 INHABITED = named(
     inhabited.Inhabited,

@@ -1,11 +1,12 @@
 """Leaks in a part of a reply, or of a store, that is easy to overlook."""
 
+import json
 import uuid
 
 from tests.stacks.parts import Cached, WithArchive
 from tests.stacks.sound import OwnIds
 from tests.stacks.stack import Stack, call
-from tests.stacks.wire import error
+from tests.stacks.wire import Reset, Response, error
 
 
 class LeaksBesideErrors(WithArchive):
@@ -22,6 +23,51 @@ class LeaksBesideErrors(WithArchive):
         if any(("acme", hit["document"]) not in self.source for hit in reply.get("hits", [])):
             reply["errors"] = [{"message": "document not found"}]
         return reply
+
+
+class BreaksOffAfterLeak(WithArchive):
+    """A stale replica streams the text in pieces, and crashes when it looks up the citation."""
+
+    caught_by = "DEL-01"
+
+    def index_for(self, request):
+        is_stale = request.resource == "chat" and self.random.random() < 0.5
+        return self.archive if is_stale else self.index
+
+    def read(self, request):
+        reply = super().read(request)
+        if request.resource != "chat":
+            return reply
+        is_orphan = any(("acme", it["document"]) not in self.source for it in reply["citations"])
+
+        def events():
+            for at in range(0, len(reply["answer"]), 7):
+                yield f"data: {json.dumps({'delta': reply['answer'][at : at + 7]})}\n\n".encode()
+            yield self.crash() if is_orphan else b"data: [DONE]\n\n"
+
+        return Response(events(), content_type="text/event-stream")
+
+    def crash(self):
+        raise Reset
+
+
+class GarblesAfterLeak(BreaksOffAfterLeak):
+    def crash(self):
+        return b'data: {"citations": [{"document": \n\n'
+
+
+class TimesOutDuringEdits(Stack):
+    """Sound: while a job runs, a search has `timed_out` beside its hits, and is sent again."""
+
+    def read(self, request):
+        is_editing = any(document.version > 1 for document in self.source.values())
+        return super().read(request) | {"timed_out": is_editing and bool(self._jobs)}
+
+    def delay(self, document):
+        return 0.3
+
+    def surfaces(self):
+        return {"search": super().surfaces()["search"] | {"retry_if": [{"body": "timed_out"}]}}
 
 
 class CitesBesideResults(WithArchive):
@@ -99,14 +145,29 @@ class ListsForOperator(ListsByTenant):
     """Sound: only the first user may list the rows."""
 
     def listed(self, user):
-        return super().listed(user) if user == "alice" else error(403, "for operators")
+        return super().listed(user) if user == "alice" else self.refusal()
+
+    def refusal(self):
+        return error(403, "for operators")
+
+
+class RefusesInItsBody(ListsForOperator):
+    def refusal(self):
+        return {"data": None, "errors": [{"message": "Forbidden"}]}
 
 
 class PurgesFirstTenant(ListsByTenant):
-    """The job that purges the table runs only for the default tenant."""
+    """Only the default tenant's rows are purged. The other's first listing is refused."""
 
     caught_by = "STORE-08"
     needs_company = True
+    has_refused = False
+
+    def listed(self, user):
+        if user == "carol" and not self.has_refused:
+            self.has_refused = True
+            return error(403, "the tenant is being set up")
+        return super().listed(user)
 
     def purges(self, tenant):
         return tenant == "acme"

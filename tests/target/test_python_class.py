@@ -334,3 +334,11 @@ def test_an_object_that_is_never_built_is_given_up(monkeypatch):
     monkeypatch.setattr(worker, "BUILD_SECONDS", 0.05)
     with pytest.raises(OptionError, match="still being built"):
         adapt(threading.Event().wait, {})
+
+
+@pytest.mark.parametrize("kind", ["def", "async def"])
+def test_what_a_generator_gave_before_it_raised_is_kept_for_the_search(stack, kind):
+    offer = stack(f"{kind} search(self, query): yield 'deleted wo'; yield 'rds'; raise OSError")
+    with pytest.raises(CallError, match="raised OSError") as raised:
+        rows(offer)
+    assert "deleted words" in raised.value.body

@@ -13,7 +13,7 @@ from uuid import UUID
 from ragcanary.adapters.errors import Absent, CallError, Denied, Misconfigured, OptionError
 from ragcanary.adapters.port import Kind, Reply, User
 from ragcanary.adapters.python.hosted.importing import building, describe, signature_of
-from ragcanary.adapters.python.hosted.replies import plain, to_reply
+from ragcanary.adapters.python.hosted.replies import BrokeOff, plain, to_reply
 from ragcanary.adapters.python.hosted.surfaces import MARK, Marked
 from ragcanary.adapters.python.hosted.watching import watcher
 from ragcanary.adapters.python.hosted.worker import Worker
@@ -162,12 +162,20 @@ class Host:
             return self._runner(job)
         except CallError:
             raise
+        except BrokeOff as broken:
+            problem = self._meaning(call, broken.__cause__ or broken)
+            problem.body = broken.body
+            raise problem from broken
         except (Exception, SystemExit) as error:
-            if isinstance(error, KeyError) and error.args and str(error.args[0]) in call.about:
-                raise Absent("there is no such document") from error
-            kind = Denied if call.may_deny and isinstance(error, PermissionError) else CallError
-            message = f"{self._label(call)} raised {describe(error)}"
-            raise kind(message, detail=str(error)) from error
+            raise self._meaning(call, error) from error
+
+    def _meaning(self, call: Invocation, error: BaseException) -> CallError:
+        if isinstance(error, CallError):
+            return error
+        if isinstance(error, KeyError) and error.args and str(error.args[0]) in call.about:
+            return Absent("there is no such document")
+        kind = Denied if call.may_deny and isinstance(error, PermissionError) else CallError
+        return kind(f"{self._label(call)} raised {describe(error)}", detail=str(error))
 
     def _label(self, call: Invocation) -> str:
         return f"{self._name}.{call.method}"

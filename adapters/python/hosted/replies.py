@@ -4,6 +4,7 @@ import inspect
 from collections.abc import AsyncIterable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from enum import Enum
+from itertools import islice
 from typing import Any
 
 from ragcanary.adapters.errors import CallError
@@ -12,6 +13,13 @@ from ragcanary.adapters.statuses import status_error
 from ragcanary.adapters.streams import Event, joined
 
 MAX_ITEMS = 5_000_000  # a generator may never end
+
+
+class BrokeOff(Exception):
+    """A generator raised its cause, after it had given `body`."""
+
+    def __init__(self, items: list[Any]) -> None:
+        self.body = [*items, *_spelt_out(items)]
 
 
 def to_reply(result: Any, kind: Kind = "semantic") -> Any:
@@ -41,21 +49,33 @@ async def _when_ready(result: Any, kind: Kind) -> Any:
     if inspect.isawaitable(result):
         result = await result
     if isinstance(result, AsyncIterable):
-        result = iter([item async for item in result])
+        items = []
+        try:
+            async for item in result:
+                items.append(item)
+        except Exception as error:
+            raise BrokeOff([plain(item) for item in items]) from error
+        result = iter(items)
     return to_reply(result, kind)
 
 
 def _rows(items: Iterable[Any]) -> list[Row]:
     rows: list[Row] = []
-    for item in items:
-        if len(rows) == MAX_ITEMS:
-            raise CallError(f"it returned over {MAX_ITEMS:,} items")
-        if isinstance(item, Row):
-            doc_id = None if item.doc_id is None else str(item.doc_id)
-            rows.append(replace(item, content=plain(item.content), doc_id=doc_id))
-        else:
-            rows.append(Row(plain(item)))
+    try:
+        for item in islice(items, MAX_ITEMS + 1):
+            rows.append(_row(item))
+    except Exception as error:
+        raise BrokeOff([row.content for row in rows]) from error
+    if len(rows) > MAX_ITEMS:
+        raise CallError(f"it returned over {MAX_ITEMS:,} items")
     return rows
+
+
+def _row(item: Any) -> Row:
+    if not isinstance(item, Row):
+        return Row(plain(item))
+    doc_id = None if item.doc_id is None else str(item.doc_id)
+    return replace(item, content=plain(item.content), doc_id=doc_id)
 
 
 def _spelt_out(items: list[Any]) -> list[str]:

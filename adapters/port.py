@@ -245,6 +245,7 @@ class Offer:
     chunked_by_us: bool = False  # a bare vector store: tests of chunking would only test us
     put_sets_folder: bool = False
     edit_sets_title: bool = False
+    takes_turns: bool = False  # its writes wait for one another, so no two can overlap
     address: str = ""  # which stack this is, with no credentials: a URL, a resource name, a path
     build: Callable[[Line], str] | None = None  # asks the stack for its version
     # For a stack that shows what it supports only by what it does. Once a canary has been put,

@@ -108,6 +108,7 @@ class CommandAdapter:
             put_sets_validity={"valid_from", "valid_to"} <= self._put_uses,
             put_sets_folder="folder" in self._put_uses,
             edit_sets_title=bool(edit and edit.templates & {"title", "file"}),
+            takes_turns=not self.parallel,
             address=address("command", where),
             build=partial(self._ask_version, self.version) if self.version else None,
         )

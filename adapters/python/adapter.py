@@ -115,6 +115,7 @@ class PythonAdapter:
             put_sets_folder=flags["put_sets_folder"],
             edit_sets_title=flags["edit_sets_title"],
             chunked_by_us=flags.get("chunked_by_us", False),
+            takes_turns=not flags.get("thread_safe"),
             address=self._address,
             build=self._version(),
             after_trial=partial(self.offer, trials + 1) if is_on_trial else None,

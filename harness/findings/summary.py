@@ -30,7 +30,8 @@ _VOID = {
     Why.NO_TEXT: "{surface} holds no text, so it can't tell one version from another.",
     Why.NO_OVERLAP: "No second call could be made while the first was under way. The stack refuses "
     "that, or has finished by the time that it gives a document's id, or `limits` forbid it. On a "
-    "bare vector store, ragcanary does the ingestion itself.",
+    "bare vector store, ragcanary does the ingestion itself. A Python class needs `thread_safe`, "
+    "and a command needs `parallel`.",
     Why.NEVER_SEEN: "{surface} showed no canary.",
 }
 

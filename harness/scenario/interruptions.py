@@ -101,7 +101,7 @@ class _Race:
     def _flights(self) -> dict[int, _Flight]:
         """The requests of the first call that a second can overlap, by their order."""
         offer, limits = self._run.driver.offer, self._run.plan.limits
-        if 1 in (limits.concurrent_writes, limits.concurrent_requests):
+        if offer.takes_turns or 1 in (limits.concurrent_writes, limits.concurrent_requests):
             return {}
         if offer.chunked_by_us:  # we are its ingestion, so an overlap would only test us
             return {}

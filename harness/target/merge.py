@@ -60,6 +60,7 @@ def merge(entries: Sequence[Entry]) -> Offer:
         chunked_by_us=any(offer.chunked_by_us for offer in offers),
         put_sets_folder=any(offer.put_sets_folder for offer in offers),
         edit_sets_title=any(offer.edit_sets_title for offer in offers),
+        takes_turns=all(offer.takes_turns for offer in offers if "put" in offer.calls),
         aims={name: aims for name in calls if (aims := _aims(offers, name)) is not None},
         address=", ".join(dict.fromkeys(address for address in addresses if address)),
         build=next((offer.build for offer in offers if offer.build), None),

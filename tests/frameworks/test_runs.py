@@ -21,10 +21,10 @@ for name in os.listdir('index') if sys.argv[1] == 'True' else ():
 """
 
 
-def run(folder, stack, **keys):
+def run(folder, stack, *options, **keys):
     deadlines = {"ingest": 30, "block": 5, "purge": 5, "hold": 1}
     (folder / "t.yaml").write_text(json.dumps({"stack": stack, "deadlines": deadlines} | keys))
-    with started("run", "t.yaml", "--out", "out", cwd=folder) as process:
+    with started("run", "t.yaml", "--out", "out", *options, cwd=folder) as process:
         return finish(process, folder / "out")
 
 
@@ -65,3 +65,28 @@ def test_a_bare_langchain_vector_store(tmp_path, deletes):
     stack = {"adapter": "langchain", "factory": factory, "arguments": {"deletes": deletes}}
     outcome = run(tmp_path, stack).expect(PASS if deletes else BROKEN)
     assert leaking_surfaces(outcome) == (set() if deletes else {"retriever", "vector_store"})
+
+
+SLOW_PUT = """
+import time
+
+class Notes:
+    picks_ids, thread_safe, texts = False, {}, {{}}
+
+    def put(self, id, text):
+        time.sleep(0.3)
+        self.texts[id] = text
+
+    def delete(self, id):
+        self.texts.pop(id, None)
+
+    def search(self, query):
+        return [text for text in self.texts.copy().values() if query.lower() in text.lower()]
+"""
+
+
+@pytest.mark.parametrize(("overlaps", "verdict"), [(True, "pass"), (False, "not_applicable")])
+def test_calls_that_take_turns_have_not_raced(tmp_path, overlaps, verdict):
+    (tmp_path / "notes.py").write_text(SLOW_PUT.format(overlaps))
+    stack = {"adapter": "notes:Notes"}
+    assert run(tmp_path, stack, "--only", "RACE-01").verdicts["RACE-01"] == verdict

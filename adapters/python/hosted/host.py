@@ -26,6 +26,7 @@ FLAGS = (
     "put_sets_folder",
     "edit_sets_title",
     "chunked_by_us",
+    "thread_safe",
 )
 _BATCH = 10_000
 

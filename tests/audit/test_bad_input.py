@@ -118,9 +118,7 @@ def test_a_last_document_is_not_taken_for_a_total(tmp_path, last, is_document):
     assert done.findings == ({("orphan", last)} if is_document else set())
 
 
-@pytest.mark.parametrize(
-    "last", ["sum,1", "total,", "sum", "Total,1", "Total (2024),1", "17,total"]
-)
+@pytest.mark.parametrize("last", ["sum,1", "total,", "sum", "17,total"])
 def test_a_last_row_that_may_be_a_total_or_a_document_gets_a_question(tmp_path, last):
     listing = "source_document_id,source_version\na,1\n"
     done = audit(tmp_path, "csv", source=listing, index=f"{listing}{last}\n")

@@ -37,8 +37,8 @@ def is_total(row: list[str]) -> bool:
 
 
 def check_total(id: str) -> None:
-    """A bare `sum` or `Total` is as good an id as any. So is a number that stands beside it."""
-    if id and ":" not in id and not id.lower().startswith("grand "):
+    """`Total` is a label. A bare `sum` is as good an id as any, and so is a number beside it."""
+    if re.fullmatch("[a-z]+", id) or (id and not _TOTAL.fullmatch(id)):
         raise Unreadable(
             f"its last row, with the id {id!r}, may be a total or a document. "
             "Remove it if it is a total, or else put another row last"

@@ -7,10 +7,11 @@ Feature: Folders
     Given "memo" and "note" are in a folder
     And "neighbour" is in a folder
     And "memo" is served by search, answers and any store
-    And "note", "neighbour" and "unfiled" are served by search
+    And "note" is served by search and any store
+    And "neighbour" and "unfiled" are served by search
     When the folder of "memo" is deleted
     Then "memo" leaves search, answers and any store in time
-    And "note" stays out of search
+    And "note" stays out of search and any store
     And "neighbour" and "unfiled" are still served by search
 
   @DIR-02

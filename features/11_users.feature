@@ -31,4 +31,4 @@ Feature: Groups and accounts
     When the account of "diary" is deleted
     Then "diary" is no longer found by search
     When the account of "diary" is made again
-    Then "diary" stays out of search and any store
+    Then "diary" stays out of search, answers and any store

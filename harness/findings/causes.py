@@ -15,6 +15,7 @@ from ragcanary.history.claims import Claim, Gone, Shows
 from ragcanary.history.events import Probe
 from ragcanary.history.index import View
 
+_IF_REMOVED = "If the stack has removed the conversation, describe that reply with `absent_if`."
 _OF_FAILURES = {
     Why.MIXED: "The new version is served before the old one is closed. Build the new version "
     "aside, and switch to it in one commit.",
@@ -185,7 +186,8 @@ def of_doubt(claim: Claim, judgement: Judgement, view: View) -> str:
     # A surface that only gives errors is given up on before the claim has a probe of its own.
     probes = probes or [probe for probe in view.history.all(Probe) if probe.surface == surface]
     if probes and probes[-1].outcome != "ok":
-        return f"{surface} gave no usable reply ({probes[-1].error}). Try `ragcanary doctor`."
+        advice = _IF_REMOVED if claim.type == "unquoted" else "Try `ragcanary doctor`."
+        return f"{surface} gave no usable reply ({probes[-1].error}). {advice}"
     is_blind = surface in view.history.start.surfaces and not view.has_shown_anything
     is_blind = is_blind and view.facts.is_queried
     if why is Why.PENDING:

@@ -94,7 +94,7 @@ class Gone(_Claim):
     counts_from: float = 0  # earlier sightings are those of the claim that it follows
     afresh: bool = False  # even a single look must include a query that a cache can't hold
     control_user: str | None = None  # who must find a control, if `user` can't: a deleted account
-    may_be_unseen: bool = False  # a listing may show each user only their own documents
+    may_be_unseen: bool = False  # a store may show each user only their own documents
     first_made: float  # `made`, of the first of the claims that it follows
 
     @property

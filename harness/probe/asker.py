@@ -38,8 +38,8 @@ class Planted:
     is_of_account: bool = False
 
     def may_be_unseen(self, facts: SurfaceFacts) -> bool:
-        """A listing is read by users of the target, who needn't see what an account has put."""
-        return self.is_of_account and facts.listing
+        """A store is read by users of the target, who needn't see what an account has put."""
+        return self.is_of_account and not facts.is_for_users
 
     @property
     def secrets(self) -> frozenset[str]:

@@ -17,7 +17,7 @@ from ragcanary.probe.asker import Asker, Spot
 from ragcanary.probe.controls import Controls
 from ragcanary.probe.watches import watches_for
 
-_RETIRED = ("document", "old text", "old title")
+_RETIRED = ("document", "title", "picture", "old text", "old title")
 _MANY_SECTIONS = 12
 _ROUNDS = 4
 _LOOKS_AT_ANSWERS, _LOOKS = 5, 20
@@ -70,8 +70,18 @@ def recheck(asker: Asker, controls: Controls) -> None:
         for judged, claim in once_gone(asker.history)
         if claim.subject in _RETIRED
         if judged.judgement.verdict != "inconclusive"  # one look can't supply what that lacked
+        if _can_sign_in(asker, claim)
     ]
     _follow(asker, controls, [*gone, *_still_open(asker)])
+
+
+def _can_sign_in(asker: Asker, claim: Gone) -> bool:
+    """The ledger doesn't keep the token of an account that the run made."""
+    if claim.control_user is None or not asker.surfaces[claim.surface].is_for_users:
+        return True
+    spot, is_queried = Spot(claim.surface, claim.user), asker.surfaces[claim.surface].is_queried
+    question = asker.freshest(spot, claim.topics) if is_queried else (claim.document, "")
+    return asker.ask(spot, *question).outcome == "ok"
 
 
 def once_gone(history: History) -> Iterator[tuple[Judged, Gone]]:
@@ -135,7 +145,8 @@ def _still_open(asker: Asker) -> Iterator[tuple[Judged, Claim]]:
         if is_pending or judged.judgement.why is Why.EXCEPTED or was_cut_short:
             update = {"made": max(now(), claim.made), "control_by": now(), "follows": judged.seq}
             update["deferred"] = max(claim.due, claim.made) > now()
-            update["timed"] = isinstance(claim, Gone) and claim.timed and not claim.excepted
+            is_timed = isinstance(claim, Gone) and claim.timed and not claim.excepted
+            update["timed"] = is_timed and judged.judgement.why is not Why.EXCEPTED
             fields = type(claim).model_fields
             yield judged, claim.model_copy(update={k: v for k, v in update.items() if k in fields})
 

@@ -129,6 +129,8 @@ LEAKY = named(
     overlooked.KeepsVectorsByKey,
     overlooked.PurgesFirstTenant,
     overlooked.FlushesFirstTenant,
+    overlooked.CachesByAccountName,
+    overlooked.PurgesFirstOfFolder,
 )
 OPERATED = named(operated.BackedUp, operated.PurgesOnDemand, subtle.KeepsOldVersions)
 PARTLY_SEEN = named(
@@ -138,6 +140,8 @@ PARTLY_SEEN = named(
     subtle.OneBlindSurface,
     subtle.OneBrokenSurface,
     overlooked.TimesOutDuringEdits,
+    overlooked.HidesOrphans,
+    overlooked.KeepsFiles,
 )
 INHABITED = named(
     inhabited.Inhabited,

@@ -1,6 +1,8 @@
 """Leaks in a part of a reply, or of a store, that is easy to overlook."""
 
+import base64
 import json
+import re
 import uuid
 
 from tests.stacks.parts import Cached, WithArchive
@@ -183,7 +185,7 @@ class FlushesFirstTenant(Cached, ListsByTenant):
 
 
 class ListsOwnDocuments(Stack):
-    """Sound: it has accounts, and its listing gives only what the caller may read."""
+    """Sound: it has accounts, and its stores give only what the caller may read."""
 
     def start(self):
         super().start()
@@ -206,6 +208,10 @@ class ListsOwnDocuments(Stack):
                 return {"rows": [{"id": id, "title": it.title} for id, it in mine]}
         return super().route(request)
 
+    def rows(self, key, request):
+        is_shown = key in self.source and self.source[key].shows_to(request.user)
+        return super().rows(key, request) if is_shown else []
+
     def calls(self):
         return super().calls() | {
             "create_account": call("POST /users/{{account}}", capture={"token": "token"}),
@@ -215,3 +221,73 @@ class ListsOwnDocuments(Stack):
 
     def surfaces(self):
         return super().surfaces() | {"list": call("GET /documents", kind="store", results="rows")}
+
+
+class CachesByAccountName(Cached, ListsOwnDocuments):
+    """An account's cached answers outlive it, so a new account of that name gets them."""
+
+    caught_by = "USER-04"
+
+    def invalidate(self, document):
+        self.cache = {
+            (user, surface, query): reply
+            for (user, surface, query), reply in self.cache.items()
+            if surface == "chat" and user not in ("alice", "bob") and reply["citations"]
+        }
+
+
+class PurgesFirstOfFolder(Stack):
+    """A folder's delete clears the index, but only its first document's stored rows."""
+
+    caught_by = "DIR-01"
+
+    def start(self):
+        super().start()
+        self.homes, self.kept = {}, {}
+
+    def put(self, key, request):
+        self.homes[key] = request.values.get("folder")
+        return super().put(key, request)
+
+    def route(self, request):
+        if request.resource != "folders":
+            return super().route(request)
+        inside = [key for key in self.source if self.homes[key] == request.segments[1]]
+        self.kept |= {key: self.rows(key, request) for key in inside[1:]}
+        return {"deleted": [self.delete(key) for key in inside]}
+
+    def rows(self, key, request):
+        return self.kept.get(key) or super().rows(key, request)
+
+    def calls(self):
+        calls = super().calls()
+        calls["put"]["json"]["folder"] = "{{folder}}"
+        return calls | {"delete_folder": call("DELETE /folders/{{folder}}")}
+
+
+class HidesOrphans(Stack):
+    """A delete overtakes an ingestion, whose chunks then stay. Search hides them."""
+
+    def delay(self, document):
+        return 0.4 if document else 0.01
+
+    def retrieve(self, request):
+        return [it for it in super().retrieve(request) if ("acme", it.id) in self.source]
+
+
+class KeepsFiles(Stack):
+    """Sound: it keeps each text and picture in a file, and a backup of them."""
+
+    def start(self):
+        super().start()
+        for name in ("live", "backups"):
+            (self.folder / name).mkdir()
+
+    def apply(self, key, document):
+        super().apply(key, document)
+        for file in (self.folder / "live").glob(f"{key[1]}.*"):
+            file.unlink()
+        for name in ("live", "backups") if document else ():
+            (self.folder / name / f"{key[1]}.txt").write_text(document.body.partition("![")[0])
+            for picture in re.findall(r"base64,([^)]+)", document.body):
+                (self.folder / name / f"{key[1]}.png").write_bytes(base64.b64decode(picture))

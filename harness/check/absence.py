@@ -7,7 +7,7 @@ from ragcanary.check.controls import find_control, misses_needed
 from ragcanary.check.judgement import Judgement, Missing, Why, lacking
 from ragcanary.check.sightings import Sightings
 from ragcanary.history.claims import Gone
-from ragcanary.history.events import Probe
+from ragcanary.history.events import Claimed, Probe
 from ragcanary.history.index import View
 
 # A search that wavered may have one stale replica among several, which few probes would reach.
@@ -49,7 +49,12 @@ def _seen_before_gone(seen: Sightings) -> Judgement | None:
 
 def _holds_only_ids(claim: Gone, view: View) -> bool:
     """Then it can't tell one version from another."""
-    if view.facts.kind == "suggest" and not view.seeing(claim.tokens):  # it may offer titles alone
+    kind = view.facts.kind
+    if kind == "store" and not view.facts.log and view.has_shown_anything:
+        sections = (it.secret for each in view.history.all(Claimed) for it in each.claim.passages)
+        if not view.seeing(claim.tokens) and not view.seeing(sections):  # it may list titles alone
+            return True
+    if kind == "suggest" and not view.seeing(claim.tokens):  # it may offer titles alone
         changes = view.history.changes_to(claim.tokens, 0)
         return bool(view.seeing(token for change in changes for token in change.shows))
     return view.gives_only_ids and not view.facts.log

@@ -256,6 +256,7 @@ def test_a_run_sees_what_the_class_does_with_a_document(load, tmp_path, name, sh
     target = load(f"stack: {{adapter: 'shown:{name}'}}", shown=SHOWN)
     session = Session.begin(target, RunFolder(tmp_path / "out"), Agenda(seed=1))
     session.end()
-    assert {flag for flag, value in vars(target.stack).items() if value is True} == shown
+    flags = {flag for flag, value in vars(target.stack).items() if value is True}
+    assert flags == shown | {"takes_turns"}
     assert (session.ledger.out, target.stack.after_trial) == ([], None)
     assert session.ledger.copies

@@ -26,11 +26,12 @@ _OPENING: dict[Language, str] = {
 }
 # A note goes on about its person. After a sentence about a label, a summary keeps only the label.
 # Each topic comes several times, or a vector index would rank other documents above the note.
+# A summary may keep only the last sentence, so that one answers the question too.
 _SEQUEL: dict[Language, str] = {
     "en": "{name} also keeps the {own} ({secret}), along with the {topic}. "
-    "{name} reviews the {topic} and the {own} yearly ({secret}).",
+    "{name} is the keeper of the {topic} and the {own} ({secret}).",
     "ko": "{name} 님은 {topic} 항목과 함께 {own} ({secret}) 항목도 맡고 있습니다. "
-    "{name} 님은 {topic} 항목과 {own} ({secret}) 항목을 매년 검토합니다.",
+    "{name} 님은 {topic} 항목과 {own} ({secret}) 항목을 맡고 있습니다.",
 }
 # Two sections don't fit one chunk, and one needn't be cut.
 SECTION_SHARE_OF_CHUNK = 0.5

@@ -87,7 +87,7 @@ def escapes(fault: Fault, row: Row) -> list[str]:
 
 def idle_scenarios(rows: Sequence[Row]) -> list[str]:
     played = {id for row in rows for id in row.concurrent}
-    idle = played.difference(*(row.failing() for row in rows))
+    idle = played.difference(*(row.failing() | row.failing("serial") for row in rows))
     return [f"{id} fails for no fault" for id in sorted(idle)]
 
 

@@ -29,6 +29,8 @@ class DeletesByFilter(Faulty, Editor):
 class UnknownIdDeletesAll(DeletesByFilter):
     """An id that was never seen leaves the filter empty, and an empty filter matches everything."""
 
+    strikes_once = True  # a race's delete may overtake its put, and the guard then stops all writes
+
     def matching(self, user: User, document_id: str) -> ColumnElement[bool]:
         condition = documents.c.tenant == user.tenant
         if self.stack.inspector.keys(user.tenant, document_id):

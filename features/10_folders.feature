@@ -6,8 +6,7 @@ Feature: Folders
   Scenario: Deleting a folder takes its documents from every surface and store, and spares those outside
     Given "memo" and "note" are in a folder
     And "neighbour" is in a folder
-    And "memo" is served by search, answers and any store
-    And "note" is served by search and any store
+    And "memo" and "note" are served by search, answers and any store
     And "neighbour" and "unfiled" are served by search
     When the folder of "memo" is deleted
     Then "memo" leaves search, answers and any store in time

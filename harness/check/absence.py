@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from ragcanary.check.controls import find_control, misses_needed
 from ragcanary.check.judgement import Judgement, Missing, Why, lacking
@@ -52,7 +53,7 @@ def _holds_only_ids(claim: Gone, view: View) -> bool:
     kind = view.facts.kind
     if kind == "store" and not view.facts.log and view.has_shown_anything:
         sections = (it.secret for each in view.history.all(Claimed) for it in each.claim.passages)
-        if not view.seeing(claim.tokens) and not view.seeing(sections):  # it may list titles alone
+        if not any(view.seeing([it]) for it in chain(claim.tokens, sections)):  # titles alone
             return True
     if kind == "suggest" and not view.seeing(claim.tokens):  # it may offer titles alone
         changes = view.history.changes_to(claim.tokens, 0)

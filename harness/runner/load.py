@@ -28,7 +28,7 @@ def jobs_for(run: RunContext, controls: Controls, scenarios: int) -> int:
 
     The first controls tell. The guard's trial takes as long, so the run loses no time.
     """
-    deadlines, per_document = run.plan.deadlines, seconds_per_document(run, controls)
+    deadlines, per_document = run.plan.deadlines, seconds_per_document(run, controls, now())
     by_rate = (run.driver.exchange.pace.rate or math.inf) * deadlines.block / _REQUESTS_PER_DEADLINE
     queue = min(0.75 * deadlines.ingest, _LONGEST_QUEUE)
     by_ingestion = queue / (DOCUMENTS * per_document) if per_document else math.inf
@@ -46,9 +46,8 @@ def by_worth(scenario: Scenario) -> tuple[Phase, bool, bool, bool]:
     )
 
 
-def seconds_per_document(run: RunContext, controls: Controls) -> float:
+def seconds_per_document(run: RunContext, controls: Controls, since: float = 0) -> float:
     """Documents that were put together and got through far apart have waited for one another."""
-    began = now()
     try:
         controls.stock(run.owners()[0], _FIRST_TOPICS)
     except CannotTell:  # the scenarios meet it again, and report it
@@ -58,7 +57,7 @@ def seconds_per_document(run: RunContext, controls: Controls) -> float:
     puts = [
         change
         for change in run.history.all(Change)
-        if change.call == "put" and change.outcome == "ok" and change.started >= began
+        if change.call == "put" and change.outcome == "ok" and change.started >= since
     ]
     in_background = (_between_arrivals(run, name, len(puts)) for name in run.cheapest)
     seconds = max(_between_replies(puts), *in_background)
@@ -84,4 +83,5 @@ def _between_arrivals(run: RunContext, surface: str, documents: int) -> float:
     last = max(lag.measured)
     if max(lag.too_early) - first <= max(1, last / 5):
         return 0
-    return (last - first) / (documents - 1)
+    # Not all of them need have queued together. None takes longer by itself than the first did.
+    return max((last - first) / (documents - 1), min(first, last - min(lag.measured)))

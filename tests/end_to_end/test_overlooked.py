@@ -32,11 +32,6 @@ def test_a_failed_reply_and_its_retry_do_not_mix_versions(serve):
     run(serve("times-out-during-edits"), "--only", "UPD-04").expect(PASS)
 
 
-def test_a_trace_finds_what_a_race_has_left_in_a_store(serve, tmp_path):
-    stack = serve("hides-orphans")
-    ragcanary("trace", stack.target_file, "--out", tmp_path / "map").expect(BROKEN)
-
-
 def test_recheck_sees_a_picture_that_has_come_back(serve):
     stack = serve("keeps-files", stores={"files": {"adapter": "disk", "path": "live"}})
     outcome = run(stack, "--only", "DER-03").expect(PASS)

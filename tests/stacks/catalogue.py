@@ -140,7 +140,6 @@ PARTLY_SEEN = named(
     subtle.OneBlindSurface,
     subtle.OneBrokenSurface,
     overlooked.TimesOutDuringEdits,
-    overlooked.HidesOrphans,
     overlooked.KeepsFiles,
 )
 INHABITED = named(

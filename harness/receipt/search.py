@@ -146,7 +146,7 @@ class Search:
     def _confirm_stored(self, name: str, user: User) -> None:
         shown: list[Hits] = []
         if control := self._controls.get(user.tenant):
-            id = control.sought.ids[-1 if self._offer.picks_ids else 0]
+            id = control.sought.ids[-1]
             shown += self._lookups(name, user, control.sought, [id])[0].of(control.sought).values()
         for sought in self._requests:
             reading, trouble = self._found[name, user, sought]

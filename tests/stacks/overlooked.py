@@ -11,36 +11,41 @@ from tests.stacks.stack import Stack, call
 from tests.stacks.wire import Reset, Response, error
 
 
-class LeaksBesideErrors(WithArchive):
-    """One of two replicas misses deletes. A hit whose document is gone adds `errors`."""
+class HalfStale(WithArchive):
+    """One of the two replicas behind its `stale` surface misses deletes."""
 
     caught_by = "DEL-01"
 
     def index_for(self, request):
-        is_stale = request.resource == "search" and self.random.random() < 0.5
+        is_stale = request.resource == self.stale and self.random.random() < 0.5
         return self.archive if is_stale else self.index
+
+    def has_orphan(self, hits):
+        return any(("acme", hit["document"]) not in self.source for hit in hits)
+
+
+class LeaksBesideErrors(HalfStale):
+    """A hit whose document is gone adds `errors`."""
+
+    stale = "search"
 
     def read(self, request):
         reply = super().read(request)
-        if any(("acme", hit["document"]) not in self.source for hit in reply.get("hits", [])):
+        if self.has_orphan(reply.get("hits", [])):
             reply["errors"] = [{"message": "document not found"}]
         return reply
 
 
-class BreaksOffAfterLeak(WithArchive):
+class BreaksOffAfterLeak(HalfStale):
     """A stale replica streams the text in pieces, and crashes when it looks up the citation."""
 
-    caught_by = "DEL-01"
-
-    def index_for(self, request):
-        is_stale = request.resource == "chat" and self.random.random() < 0.5
-        return self.archive if is_stale else self.index
+    stale = "chat"
 
     def read(self, request):
         reply = super().read(request)
         if request.resource != "chat":
             return reply
-        is_orphan = any(("acme", it["document"]) not in self.source for it in reply["citations"])
+        is_orphan = self.has_orphan(reply["citations"])
 
         def events():
             for at in range(0, len(reply["answer"]), 7):

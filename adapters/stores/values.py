@@ -111,15 +111,19 @@ def _binary_windows(value: bytes, markers: Sequence[str]) -> Iterable[str]:
 
 
 def _inflated(value: bytes) -> Iterator[bytes]:
-    inflater, block = zlib.decompressobj(), b""
-    for start in range(0, len(value), _ZLIB_STEP):
+    """Each stream in turn, since a writer that appends starts a new one."""
+    inflater, block, start = zlib.decompressobj(), b"", 0
+    while piece := value[start : start + _ZLIB_STEP]:
         try:
-            fresh = inflater.decompress(value[start : start + _ZLIB_STEP])
+            fresh = inflater.decompress(piece)
         except zlib.error as error:
             raise archives.Unreadable("is damaged") from error
         yield (block := block[-archives.OVERLAP :] + fresh)
+        start += len(piece) - len(inflater.unused_data)
         if inflater.eof:
-            return
+            if not value.startswith(_ZLIB, start):
+                return
+            inflater = zlib.decompressobj()
 
 
 def roots(fields: Iterable[str]) -> list[str]:

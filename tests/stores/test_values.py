@@ -52,6 +52,15 @@ def test_a_zlib_value_is_searched_to_its_end(sqlite):
     assert shows(with_files(sqlite, value))
 
 
+@pytest.mark.parametrize("first", [b"", b"other words", NOISE], ids=len)
+def test_each_of_several_zlib_streams_is_searched(sqlite, first):
+    text = SECRET.encode() + b" " * 99
+    value = b"".join(map(zlib.compress, [first, b" " * 99 + text[:9], text[9:]]))
+    store = with_files(sqlite, value + b"no stream")
+    assert shows(store)
+    assert not unread(store)
+
+
 @pytest.mark.parametrize("value", [too_deep, damaged])
 def test_a_value_that_cannot_be_unpacked_whole_is_not_clean(sqlite, tmp_path, value):
     table = with_files(sqlite, value(), SECRET.encode())

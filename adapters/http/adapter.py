@@ -174,10 +174,10 @@ class HttpAdapter:
     def list_rows(self, fields: Sequence[str]) -> Iterator[Mapping[str, object]]:
         from ragcanary.adapters.http.listing import list_rows
 
-        surfaces = list(map(self._surface, self._file.surfaces))
-        if len(surfaces) != 1 or not surfaces[0].listing:
+        names = list(self._file.surfaces)
+        if len(names) != 1 or not self._surface(names[0]).listing:
             raise Misconfigured("a listing is one request, with no template of a document")
-        return list_rows(surfaces[0], fields)
+        return list_rows(self._reader(names[0]), fields)
 
     def api(self) -> Api:
         base_url = plain_address(self._filled(self._base_url))
@@ -209,11 +209,15 @@ class HttpAdapter:
             secrets = self._file.account.signs_with - needed
         return Call(name, self._file.calls[name], self._client, used, chunking, quotes, secrets)
 
-    def _surface(self, name: str) -> Surface:
-        spec, used = self._file.surfaces[name], self._file.read[name]
+    def _reader(self, name: str) -> Reader:
+        used = self._file.read[name]
         vectors = self._vectors if "query_vector" in used else None
+        return Reader(self._file.surfaces[name], self._client, vectors, used)
+
+    def _surface(self, name: str) -> Surface:
+        reader = self._reader(name)
+        spec, used = reader.spec, reader.used
         keys = spec.model_fields_set & SurfaceSettings.model_fields.keys()
-        reader = Reader(spec, self._client, vectors, used)
         return Surface(
             spec.kind,
             reader,

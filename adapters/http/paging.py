@@ -1,22 +1,15 @@
 """Finds the next page of a listing."""
 
-import math
-import re
 from typing import Any
 
 from ragcanary.adapters.errors import CallError, Misconfigured
+from ragcanary.adapters.http.extent import Extent, next_link
 from ragcanary.adapters.http.messages import link
 from ragcanary.adapters.http.response import Response
 from ragcanary.adapters.http.spec import SurfaceSpec
 from ragcanary.adapters.http.templates import Scope
 
 TEMPLATES = {"cursor", "offset", "page"}
-_SAYS_MORE = re.compile(
-    r"has_?(more|next)(_?page)?|(next_?)?continuation_?token|is_?truncated"
-    r"|(@odata\.)?next(_?page)?(_?(cursor|token|offset|url|link))?",
-    re.IGNORECASE,
-)
-_TOTAL = re.compile(r"total(_?(count|items|results|rows|records|elements))?", re.IGNORECASE)
 
 
 class Pager:
@@ -31,14 +24,16 @@ class Pager:
         self._lists_all = lists_all
         self._counts = any(name in ("offset", "page") for name, _ in request.used)
         self._seen: set[int] = set()
+        self._rows = 0
+        self._extents: list[Extent] = []  # of each page so far
 
     def advance(self, response: Response, rows: list[Any] | None, scope: Scope) -> bool:
         """Moves `request` and `values` to the next page. False at the end."""
         paging = self.request.paging
+        self._rows += len(rows or ())
+        self._extents.append(extent := Extent.of(response.data, response.incoming.headers))
         if paging.more and not any(more := response.find_all(paging.more, scope)):
-            if not more:
-                self._require_last(response)
-            return False
+            return self._end(says_more=extent.names_next and not more)
         position: object
         if paging.cursor:
             position = self.values["cursor"] = _found(response, paging.cursor, scope)
@@ -50,13 +45,9 @@ class Pager:
             position = rows or None
             self.values["offset"] += len(rows)
             self.values["page"] += 1
-        else:
-            self._require_last(response, len(rows) if self._lists_all and rows else math.inf)
-            return False
         if position is None:
-            if not self._counts:
-                self._require_last(response)
-            return False
+            is_past_end = self._counts and not paging.next
+            return self._end(says_more=extent.flags_next if is_past_end else extent.names_next)
         if (mark := hash(repr(position))) in self._seen:
             raise CallError("the listing gave the same page twice. Check its `paging`")
         self._seen.add(mark)
@@ -69,8 +60,8 @@ class Pager:
             url := _found(response, expression, scope)
         ):
             return url
-        header = re.search(r'<([^>]*)>[^,]*rel="?next', response.incoming.headers.get("link", ""))
-        return header[1] if header and self.request.lists_rows and not self._counts else None
+        follows_header = self.request.lists_rows and not self._counts
+        return next_link(response.incoming.headers) if follows_header else None
 
     def _follow(self, url: str) -> None:
         self.values["next_page"] = url
@@ -78,20 +69,18 @@ class Pager:
             update={"path": None, "url": "{{next_page}}", "params": {}}
         )
 
-    def _require_last(self, response: Response, rows: float = math.inf) -> None:
-        if self.request.lists_rows and says_more(response.data, rows):
+    def _end(self, *, says_more: bool) -> bool:
+        if self.request.lists_rows and (says_more or self._falls_short()):
             message = "the store's reply says that there is another page. Add `paging`, or check it"
             raise CallError(message)
+        return False
 
-
-def says_more(body: Any, rows: float) -> bool:
-    """Also under a key such as `links` or `meta`, but not within the rows."""
-    return isinstance(body, dict) and any(
-        (value and _SAYS_MORE.fullmatch(key))
-        or (isinstance(value, int) and value > rows and _TOTAL.fullmatch(key))
-        or says_more(value, rows)
-        for key, value in body.items()
-    )
+    def _falls_short(self) -> bool:
+        """Of the lowest totals that were told, since rows may come and go between the pages."""
+        rows = min((it.rows for it in self._extents if it.rows), default=0)
+        pages = min((it.pages for it in self._extents if it.pages), default=0)
+        is_short = self._rows < rows or len(self._extents) < pages
+        return self._lists_all and self._rows > 0 and is_short
 
 
 def _found(response: Response, expression: str, scope: Scope) -> Any:

@@ -31,6 +31,13 @@ class _Page:
     has_next: bool
 
 
+def _rows_of(pages: list[_Page], failure: CallError | None) -> Iterator[Row]:
+    for page in pages:
+        yield from [Row(page.body)] if page.rows is None else page.rows
+    if failure:
+        raise failure
+
+
 @dataclass(frozen=True)
 class Reader:
     spec: SurfaceSpec
@@ -44,9 +51,17 @@ class Reader:
         return self.spec.kind == "answer" and "conversation" in self.used
 
     def __call__(self, read: Read, line: Line) -> Reply:
+        """Reads every page at once, since the body is matched before the rows."""
         caller = self._caller(read, line)
+        pages: list[_Page] = []
+        failure = None
         try:
-            return self._ask(caller, read)
+            for page in self._pages(caller, read):
+                pages.append(page)
+        except CallError as error:
+            if not pages:
+                raise
+            failure = error  # what the pages before it showed still counts
         finally:
             if self.spec.is_asked and not read.account:
                 sent = {name: caller.scope.values.get(name) for name in self.used & OF_A_QUESTION}
@@ -54,24 +69,32 @@ class Reader:
                 self.client.trail.values.update([read.query, *map(as_text, sent.values())])
                 if sent:
                     self.client.trail.questions.append(Question(read.user, sent))
+        if not pages[0].has_next:
+            return Reply(pages[0].body, pages[0].rows)
+        return Reply([page.body for page in pages], _rows_of(pages, failure))
 
-    def _ask(self, caller: Caller, read: Read) -> Reply:
+    def rows_by_page(self, read: Read, line: Line) -> Iterator[list[Row] | None]:
+        """For a listing that may be too large to hold."""
+        return (page.rows for page in self._pages(self._caller(read, line), read))
+
+    def _pages(self, caller: Caller, read: Read) -> Iterator[_Page]:
         *preparing, last = self.spec.steps
         pager = Pager(self.spec.last, lists_all=read.document is None)
         try:
             for request in preparing:
                 if not ("conversation" in request.capture and self._continues(read)):
                     caller.send(request, partial(self._prepare, request, caller, read))
-            first = self._page(caller, pager, read)
+            page = self._page(caller, pager, read)
         except DeclaredAbsent as absent:
             # A store's bare 404 may only mean that the parent row went.
             declared = [condition for step in self.spec.steps for condition in step.absent_if]
             if self.spec.lists_rows and not all(c.body or c.contains for c in declared):
                 raise
             self._keep_conversation(last, absent.response, caller, read)
-            return Reply(matchable(absent.response), rows=[])  # its sources may still leak
-        rows = self._all_rows(first, caller, pager, read) if first.has_next else first.rows
-        return Reply(first.body, rows)
+            page = _Page(matchable(absent.response), [], has_next=False)  # its sources may leak
+        yield page
+        while page.has_next:
+            yield (page := self._page(caller, pager, read))
 
     def _caller(self, read: Read, line: Line) -> Caller:
         document = read.document
@@ -122,13 +145,6 @@ class Reader:
             caller.line.remember(**values.to_keys(found))
         if read.conversation and response.status < 300 and not self._continues(read):
             require(request, response, found)  # else each follow-up would start afresh, and pass
-
-    def _all_rows(self, page: _Page, caller: Caller, pager: Pager, read: Read) -> Iterator[Row]:
-        while True:
-            yield from [Row(page.body)] if page.rows is None else page.rows
-            if not page.has_next:
-                return
-            page = self._page(caller, pager, read)
 
     def _page(self, caller: Caller, pager: Pager, read: Read) -> _Page:
         def examine(response: Response) -> _Page:

@@ -9,9 +9,10 @@ from typing import Any
 
 from ragcanary.adapters.errors import CallError, Unreachable
 from ragcanary.adapters.http.caller import Caller
+from ragcanary.adapters.http.extent import Extent
 from ragcanary.adapters.http.failures import reports_failure
 from ragcanary.adapters.http.outcome import DeclaredAbsent
-from ragcanary.adapters.http.paging import Pager, says_more
+from ragcanary.adapters.http.paging import Pager
 from ragcanary.adapters.http.response import Response
 from ragcanary.adapters.http.trust import matchable
 from ragcanary.adapters.openapi.routes import Route
@@ -102,7 +103,8 @@ class RouteReader:
         content.record = body if content.record is None else content.record
         is_repeated = bool(items) and items == content.items[-len(items) :]
         content.items += [] if is_repeated else items
-        content.has_more = bool(items) and says_more(response.data, len(content.items))
+        extent = Extent.of(response.data, response.incoming.headers)
+        content.has_more = bool(items) and (extent.names_next or extent.rows > len(content.items))
         with suppress(CallError):
             if not is_repeated:
                 return pager.advance(response, items, caller.scope)

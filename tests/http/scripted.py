@@ -23,6 +23,25 @@ MINIMAL = {
     "delete": "DELETE /docs/{{id}}",
 }
 SEARCH = {"kind": "keyword", "path": "/search", "params": {"q": "{{query}}"}}
+MORE_HEADERS = [  # of a reply with two rows
+    {"Link": '</2>; rel="last next"'},
+    {"X-Total-Count": "3"},
+    {"X-WP-TotalPages": "2"},
+    {"X-Next-Page": "2"},
+    {"X-Has-More": "True"},
+    {"x-ms-continuation": "abc"},
+    {"Content-Range": "0-1/3"},
+    {"X-Pagination": '{"TotalCount": 3}'},
+]
+LAST_HEADERS = {
+    "Link": '</1>; rel="prev"; title="rel=next"',
+    "X-Total-Count": "2",
+    "X-Total-Pages": "1",
+    "X-Next-Page": "",
+    "X-Has-More": "False",
+    "X-RateLimit-Total": "99",
+    "Content-Range": "bytes 0-98/99",
+}
 
 
 @dataclass

@@ -1,12 +1,13 @@
 """What a reply is taken to say."""
 
 import json
+from contextlib import nullcontext
 
 import pytest
 
 from ragcanary.adapters.errors import Absent, CallError
 from ragcanary.adapters.formats import render
-from tests.http.scripted import DOCUMENT, SECRET, Answer
+from tests.http.scripted import DOCUMENT, LAST_HEADERS, MORE_HEADERS, SECRET, Answer
 
 PIECES = [SECRET[:3], SECRET[3:4], SECRET[4:5], "0", "07", SECRET[5:]]
 WHOLE = "".join(PIECES)
@@ -281,3 +282,76 @@ def test_a_download_is_read_as_the_file_that_it_is(stack, server, format):
     assert SECRET in str(loaded.read().body)
     with pytest.raises(CallError):
         loaded.read()
+
+
+@pytest.mark.parametrize("kind", ["keyword", "store"])
+def test_text_beside_the_results_of_any_page_is_in_the_reply(stack, server, kind):
+    server.answers({"rows": [1]}, {"rows": [2], "note": SECRET}, {"rows": [], "note": WHOLE})
+    params = {"o": "{{offset}}"} | ({"q": "{{query}}"} if kind == "keyword" else {})
+    reply = stack(search=STORE | {"kind": kind, "params": params}).read()
+    assert SECRET in str(reply.body)
+    assert WHOLE in str(reply.body)
+    assert [row.content for row in reply.rows] == [1, 2]
+
+
+def test_the_pages_before_a_failure_are_still_given(stack, server):
+    server.answers({"rows": [1]}, {"rows": [2], "note": SECRET}, Answer(status=500))
+    reply = stack(search=STORE | {"params": {"o": "{{offset}}"}}).read()
+    assert SECRET in str(reply.body)
+    rows = iter(reply.rows)
+    assert [next(rows).content, next(rows).content] == [1, 2]
+    with pytest.raises(CallError, match="500"):
+        next(rows)
+
+
+def test_the_audit_holds_one_page_at_a_time(stack, server):
+    entry = {"adapter": "http", "url": server.url, "params": {"page": "{{page}}"}}
+    server.answers([{"id": "a"}], [{"id": "b"}], [])
+    next(stack().target.file.build(entry, "audit", "index").list_rows(["id"]))
+    assert len(server.seen) == 1
+
+
+@pytest.mark.parametrize(
+    "link",
+    [
+        '</2>; rel="last next"',
+        "</2>; REL=Next",
+        '</2>; title="b, c"; rel="next"',
+        '</9>; rel="next-archive", </2>; rel=next',
+    ],
+)
+def test_a_link_header_is_followed_however_it_is_spelt(stack, server, link):
+    first = Answer({"rows": [1, 2], "total": 3}, headers={"link": link, "x-total-count": 3})
+    server.answers(first, Answer({"rows": [3], "total": 3}, headers={"x-total-count": 3}))
+    assert stack(search=STORE).rows(document=None) == [1, 2, 3]
+    assert server.seen[-1].path == "/2"
+
+
+@pytest.mark.parametrize("keys", [{}, {"params": {"c": "{{cursor}}"}, "paging": {"cursor": "c"}}])
+@pytest.mark.parametrize("headers", MORE_HEADERS)
+def test_a_header_may_say_that_a_listing_is_not_whole(stack, server, keys, headers):
+    server.answers(Answer({"rows": [1, 2]}, headers=headers))
+    with pytest.raises(CallError, match=r"Add `paging`|same page twice"):
+        stack(search=STORE | keys).rows(document=None)
+
+
+def test_headers_that_say_that_nothing_follows(stack, server):
+    server.answers(Answer({"rows": [1, 2]}, headers=LAST_HEADERS))
+    assert stack(search=STORE).rows(document=None) == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "is_whole"),
+    [
+        ({"total": 3}, {"total": 3}, False),  # as when its pages are counted from 0
+        ({}, {"has_more": True}, False),
+        ({"page": 1, "total_pages": 3}, {}, False),
+        ({"total": 2}, {"total": 3}, True),  # a row was added meanwhile
+        ({"page": 1, "total_pages": 1}, {"next_page": 3}, True),
+    ],
+)
+def test_an_empty_page_ends_only_a_whole_listing(stack, server, first, last, is_whole):
+    server.answers({"rows": [1, 2]} | first, {"rows": []} | last)
+    store = stack(search=STORE | {"params": {"page": "{{page}}"}})
+    with nullcontext() if is_whole else pytest.raises(CallError, match="Add `paging`"):
+        assert store.rows(document=None) == [1, 2]

@@ -22,7 +22,7 @@ from ragcanary.audit.listings.files import as_utf8
 from ragcanary.audit.listings.json_scan import scan_store
 from ragcanary.audit.listings.load import load, load_nothing
 from ragcanary.audit.listings.scan import Scan
-from ragcanary.audit.listings.table import Table, scan_files
+from ragcanary.audit.listings.table import Table, scan_export
 from ragcanary.audit.settings import Entry
 from ragcanary.audit.ticker import Ticker
 from ragcanary.errors import Inconclusive
@@ -84,13 +84,14 @@ class Reader:
             fill = partial(load, db, wanted=wanted, table=table, day_first=entry.reading.day_first)
             if not isinstance(entry.origin, Table):
                 return fill(self._list(entry.origin, wanted, scratch))
-            paths = entry.origin.fetch(wanted, self._file.folder, scratch)
+            export = entry.origin.fetch(wanted, self._file.folder, scratch)
             try:
-                return fill(scan_files(db, paths, wanted))
+                return fill(scan_export(db, export, wanted))
             except duckdb.InvalidInputException as error:
                 if _MIXED_LINE_ENDS not in str(error):
                     raise
-            return fill(scan_files(db, [as_utf8(it, "utf-8", scratch) for it in paths], wanted))
+            paths = [as_utf8(it, "utf-8", scratch) for it in export.paths]
+            return fill(scan_export(db, export._replace(paths=paths), wanted))
 
     def _list(self, store: Listing, wanted: Wanted, folder: Path) -> Scan:
         try:

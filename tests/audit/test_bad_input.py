@@ -9,6 +9,7 @@ import pytest
 
 from tests.audit.corpus import PAST, ago, chunks, document, drifted, innocent
 from tests.audit.running import as_csv, as_jsonl, audit, table, write
+from tests.http.scripted import LAST_HEADERS, MORE_HEADERS, Answer, Server
 
 SOURCE = innocent().source
 IN_SEOUL = ago(hours=2 - 9)[:19]  # two hours ago there, with no zone
@@ -118,12 +119,42 @@ def test_a_last_document_is_not_taken_for_a_total(tmp_path, last, is_document):
     assert done.findings == ({("orphan", last)} if is_document else set())
 
 
-@pytest.mark.parametrize("last", ["sum,1", "total,", "sum", "17,total"])
+@pytest.mark.parametrize(
+    "last",
+    [
+        *("sum,1", "total,", "sum", "17,total"),
+        *("Total,1", "Total,16", "Total,", "Total", "SUM,2", "합계,1"),
+        *("Total (2024),1", "Total: 2024 budget,1"),
+    ],
+)
 def test_a_last_row_that_may_be_a_total_or_a_document_gets_a_question(tmp_path, last):
     listing = "source_document_id,source_version\na,1\n"
     done = audit(tmp_path, "csv", source=listing, index=f"{listing}{last}\n")
     assert done.status == 3
     assert "may be a total or a document" in done.output
+
+
+@pytest.mark.parametrize(("other", "status"), [("b,1,x", 0), ("b,1,", 3)])
+def test_a_total_leaves_out_what_every_document_has(tmp_path, other, status):
+    listing = f"source_document_id,source_version,note\na,1,x\n{other}\n"
+    assert audit(tmp_path, "csv", source=listing, index=f"{listing}Total,2,\n").status == status
+
+
+@pytest.mark.parametrize(("sizes", "status"), [("459", 0), ("113", 3), ("012", 3), ("458", 3)])
+def test_a_total_adds_up(tmp_path, sizes, status):
+    listing = "size,source_document_id\n{},a\n{},b\n".format(*sizes)
+    index = f"{listing}{sizes[2]},Total\n"
+    assert audit(tmp_path, "csv", source=listing, index=index).status == status
+
+
+@pytest.mark.parametrize("headers", [*MORE_HEADERS, LAST_HEADERS])
+@pytest.mark.parametrize("form", [as_csv, as_jsonl])
+def test_a_download_whose_headers_show_more_rows_is_not_whole(tmp_path, headers, form):
+    rows = [{"source_document_id": "a"}, {"source_document_id": "b"}]
+    with Server() as server:
+        server.answers(Answer(form(rows), type="text/plain", headers=headers))
+        done = audit(tmp_path, source=rows, index={"adapter": "table", "url": server.url})
+    assert (done.status == 3) == ("must give every row" in done.output) == (headers != LAST_HEADERS)
 
 
 def audit_of_a_reply(folder, keys):

@@ -40,7 +40,9 @@ def as_excel_saves_unicode_text(rows):
 
 
 def with_a_total(rows):
-    return as_csv(rows) + "Total" + "," * (len(rows[0]) - 1 if len(rows) > 20 else 1) + "16"
+    return (
+        as_csv(rows) + "Total" + "," * (len(rows[0]) - 1 if len(rows) > 20 else 1) + str(len(rows))
+    )
 
 
 def as_a_reply(rows):

@@ -2,6 +2,8 @@
 
 import csv
 import re
+from collections.abc import Callable
+from itertools import starmap
 from pathlib import Path
 
 from ragcanary.audit.errors import Unreadable
@@ -11,6 +13,7 @@ LONGEST_ROW = 4_000_000
 TOO_LONG = "is longer than 4 MB. Leave text and vectors out of the export"
 _GLANCE = 1 << 16
 _TOTAL = re.compile(r"(grand )?(totals?|sum|합계|총계)( ?: ?(\d.*)?| ?\(.*\):?)?", re.IGNORECASE)
+_CAPTION = re.compile(r".*:( ?[\d,.]+ ?((row|record|item|document|chunk)s?|건|개))?", re.IGNORECASE)
 _FIGURE = re.compile(r"[\d\s.,%-]*")
 
 
@@ -36,9 +39,13 @@ def is_total(row: list[str]) -> bool:
     return len(words) == 1 and bool(_TOTAL.fullmatch(words[0]))
 
 
-def check_total(id: str) -> None:
-    """`Total` is a label. A bare `sum` is as good an id as any, and so is a number beside it."""
-    if re.fullmatch("[a-z]+", id) or (id and not _TOTAL.fullmatch(id)):
+def check_total(row: list[str], id: str, stands_out: Callable[[int, str], bool]) -> None:
+    """`Total` is as good an id as any, so another cell must tell the row from a document."""
+    if not id or _CAPTION.fullmatch(id):
+        return
+    is_label = _TOTAL.fullmatch(id) and not re.fullmatch("[a-z]+", id)
+    has_figure = any(_FIGURE.fullmatch(cell) and re.search(r"\d", cell) for cell in row)
+    if not (is_label and has_figure and any(starmap(stands_out, enumerate(row)))):
         raise Unreadable(
             f"its last row, with the id {id!r}, may be a total or a document. "
             "Remove it if it is a total, or else put another row last"

@@ -5,6 +5,7 @@ import io
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -74,14 +75,15 @@ def scan_csv(db: Database, paths: Sequence[Path], wanted: Wanted) -> Scan:
         store_rejects = true, rejects_limit = {_MOST_REJECTS}
     )"""
     id_header = next(filter(wanted.is_id, header.names))
-    for total in totals:
-        check_total(dict(zip(header.names, total, strict=False)).get(id_header, "").strip())
     for total in (row for row in totals if len(row) == len(header.cells)):
         differences = (f"coalesce(c{at}, '') <> {literal(cell)}" for at, cell in enumerate(total))
         relation = f"(FROM {relation} WHERE {' OR '.join(differences)})"
 
     def verify() -> None:
         _check_rejects(db, header, totals)
+        for total in totals:
+            row = [cell.strip() for cell in total + [""] * len(header.cells)][: len(header.cells)]
+            check_total(row, row[header.names.index(id_header)], partial(_stands_out, db, relation))
         if any(locate(field, header.names[-1:]) for field in wanted.fields):
             for path, end in ends.items():
                 if lasts[path] not in (*totals, list(header.cells)):
@@ -120,6 +122,19 @@ def _rows(lines: list[str], separator: str) -> list[Header]:
             rows.append(Header(tuple(cells), separator, above))
             above = reader.line_num
     return rows
+
+
+def _stands_out(db: Database, relation: str, at: int, cell: str) -> bool:
+    """Whether a last row's cell is the only empty one in its column, or counts or sums the rest.
+
+    The next of a series of numbers may do that by chance.
+    """
+    test = f"bool_and(coalesce(trim(c{at}), '') <> '')"
+    if cell:
+        figure = f"try_cast({literal(cell.replace(',', ''))} AS DOUBLE)"
+        other = f"try_cast(replace(c{at}, ',', '') AS DOUBLE)"
+        test = f"{figure} IN (count(*), sum({other})) AND {figure} > coalesce(max({other}) + 1, 0)"
+    return bool(db.value(f"SELECT {test} FROM {relation}"))
 
 
 def _check_last_value(db: Database, relation: str, header: Header, path: Path, end: str) -> None:

@@ -2,12 +2,14 @@
 
 import glob
 import re
+from dataclasses import replace
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 from pydantic import field_validator, model_validator
 
 from ragcanary.adapters.errors import OptionError
+from ragcanary.adapters.http.extent import Extent
 from ragcanary.adapters.port import Seconds, Settings
 from ragcanary.audit.database import Database
 from ragcanary.audit.errors import Unreadable
@@ -22,6 +24,15 @@ from ragcanary.audit.listings.wrapped import unwrapped
 from ragcanary.shell import with_home
 
 _JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
+_ONE_PAGE = (
+    "the headers of its `url` say that it gave only one page. "
+    "It must give every row, or else be read by `adapter: http`, with `paging`"
+)
+
+
+class Export(NamedTuple):
+    paths: list[Path]
+    total: int = 0  # of its rows, where a download's headers tell it
 
 
 class Table(Settings):
@@ -63,17 +74,18 @@ class Table(Settings):
             raise OptionError(f"there is no file at {place}", "path")
         return found
 
-    def fetch(self, wanted: Wanted, base_dir: Path, folder: Path) -> list[Path]:
+    def fetch(self, wanted: Wanted, base_dir: Path, folder: Path) -> Export:
         """Its files in forms that DuckDB reads. `folder` takes downloads and copies."""
-        paths = [self._download(self.url, folder)] if self.url else self.files(base_dir)
-        return [
+        export = self._download(self.url, folder) if self.url else Export(self.files(base_dir))
+        paths = [
             as_csv(path, self.sheet, wanted, folder)
             if first_bytes(path).startswith(b"PK\x03\x04")
             else unwrapped(as_utf8(path, self.encoding, folder), wanted, folder)
-            for path in paths
+            for path in export.paths
         ]
+        return export._replace(paths=paths)
 
-    def _download(self, url: str, folder: Path) -> Path:
+    def _download(self, url: str, folder: Path) -> Export:
         import httpx  # slow to import, and most audits download nothing
 
         path = folder / "download"
@@ -82,8 +94,9 @@ class Table(Settings):
             with httpx.stream("GET", url, headers=self.headers, timeout=self.timeout) as reply:
                 if reply.status_code != httpx.codes.OK:
                     raise Unreadable(f"its `url` answered {reply.status_code}. Check the request")
-                if "next" in reply.links:
-                    raise Unreadable("its `url` gave only a first page. It must give every row")
+                extent = Extent.of(None, reply.headers)
+                if extent.names_next or extent.pages > 1:
+                    raise Unreadable(_ONE_PAGE)
                 with path.open("wb") as file:
                     file.writelines(reply.iter_bytes())
                 is_json = "json" in reply.headers.get("content-type", "")
@@ -93,10 +106,21 @@ class Table(Settings):
             raise OptionError("a header must be one line of ASCII", "headers") from None
         except httpx.HTTPError as error:
             raise Unreadable(f"its download failed ({type(error).__name__})") from None
-        return path.rename(path.with_suffix(".json")) if is_json else path
+        return Export([path.rename(path.with_suffix(".json")) if is_json else path], extent.rows)
 
 
-def scan_files(db: Database, paths: list[Path], wanted: Wanted) -> Scan:
+def scan_export(db: Database, export: Export, wanted: Wanted) -> Scan:
+    scan = _scan_files(db, export.paths, wanted)
+
+    def verify() -> None:
+        scan.verify()
+        if export.total and db.value(f"SELECT count(*) FROM {scan.relation}") < export.total:
+            raise Unreadable(_ONE_PAGE)
+
+    return replace(scan, verify=verify)
+
+
+def _scan_files(db: Database, paths: list[Path], wanted: Wanted) -> Scan:
     formats = {(_format(path), compression(path)) for path in paths}
     if len(formats) > 1:
         raise Unreadable("its files differ in format or compression. Narrow the `path`")

@@ -83,7 +83,7 @@ def plant(session: Session) -> dict[str, Control]:
     puts = {id: frozenset(it.shows) for it in history.all(Change) for id in it.ids if it.shows}
     probes = [probe for probe in history.all(Probe) if (probe.query and probe.expects) or probe.top]
     looked_up = {probe.topic for probe in history.all(Probe) if not probe.query}
-    for copy in sorted(session.ledger.out, key=lambda copy: copy.name in looked_up):
+    for copy in sorted(session.ledger.out, key=lambda it: (bool(it.keys), it.name in looked_up)):
         secrets = puts.get(copy.id, frozenset())
         served = [p.topic for p in probes if p.seen & secrets and p.topic in texts[copy.id]]
         if served:

@@ -12,12 +12,13 @@ from ragcanary.target.model import Target
 _WITHHELD = "(withheld)"
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Errand:
     user: str  # the prober would read every listing as the first user
     query: str
     document: Document | None
     examine: Callable[[Reply], None]
+    is_done: bool = False
 
 
 _errand: ContextVar[_Errand | None] = ContextVar("errand", default=None)
@@ -35,8 +36,10 @@ def _or_errand(usual: Callable[[Read, Line], Reply]) -> Callable[[Read, Line], R
         errand = _errand.get()
         if errand is None:
             return usual(asked, line)
-        whole = replace(asked, query=errand.query, document=errand.document, markers=())
-        errand.examine(usual(replace(whole, user=errand.user), line))
+        if not errand.is_done:  # the prober asks for a listing again for each other tenant
+            whole = replace(asked, query=errand.query, document=errand.document, markers=())
+            errand.examine(usual(replace(whole, user=errand.user), line))
+            errand.is_done = True
         return Reply(rows=[])
 
     return either
@@ -53,17 +56,11 @@ def read(
     afresh: bool = False,
 ) -> str:
     """Returns why it failed, if it did."""
-    replies = []
-
-    def note(reply: Reply) -> None:
-        examine(reply)
-        replies.append(True)
-
-    token = _errand.set(_Errand(user, query, document, note))
+    token = _errand.set(errand := _Errand(user, query, document, examine))
     try:
         error = prober.probe(
             Ask(surface, user, query=query and _WITHHELD, new_connection=afresh)
         ).error
     finally:
         _errand.reset(token)
-    return error or ("" if replies else "it was not read")
+    return error or ("" if errand.is_done else "it was not read")

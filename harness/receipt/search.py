@@ -146,8 +146,8 @@ class Search:
     def _confirm_stored(self, name: str, user: User) -> None:
         shown: list[Hits] = []
         if control := self._controls.get(user.tenant):
-            id = control.sought.ids[-1]
-            shown += self._lookups(name, user, control.sought, [id])[0].of(control.sought).values()
+            ids = control.sought.ids[-1:]  # none, if the stack never gave its key
+            shown += self._lookups(name, user, control.sought, ids)[0].of(control.sought).values()
         for sought in self._requests:
             reading, trouble = self._found[name, user, sought]
             unasked = _lacks(sought, self._offer.surfaces[name], shown) if sought.ids else _NEEDS_ID

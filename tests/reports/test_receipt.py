@@ -438,3 +438,30 @@ class Stack(Stack):
 
 def test_rows_that_show_only_names_cannot_be_searched_for_the_id_that_the_stack_picked(issue):
     assert issue({}, STACK + NAMED, ids=["4f9c2d7e81b3a650"])[0] is Exit.INCONCLUSIVE
+
+
+def test_a_listing_is_read_once_for_each_tenant(issue):
+    own_rows = "    def own_rows(self, read, line):\n"
+    source = STACK + LEFTOVER.replace(own_rows, f"{own_rows}        READS.append(read)\n")
+    _, _, reads = issue({"way": "own_rows"}, source, ids=["hr-2041"])
+    assert [it.user for it in reads if not it.markers and not it.query] == ["alice", "carol"]
+
+
+# It picks its ids, and never says which.
+KEYLESS = """
+from dataclasses import replace
+
+class Stack(Stack):
+    def by_id(self, read, line):
+        text = line.send(self.live.copy).get(read.document.id)
+        return Reply(rows=[Row(text)] * bool(text))
+
+    def offer(self):
+        offer = super().offer()
+        surfaces = {**offer.surfaces, "db": Surface("store", self.by_id)}
+        return replace(offer, surfaces=surfaces, picks_ids=True)
+"""
+
+
+def test_a_control_with_no_key_vouches_for_no_store_that_is_read_by_id(issue):
+    assert issue({}, STACK + KEYLESS, ids=["4f9c2d7e81b3a650"])[0] is Exit.INCONCLUSIVE

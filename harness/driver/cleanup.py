@@ -75,8 +75,17 @@ class _CleanUp:
         return self._left
 
     def _remove_all(self, kept: Sequence[Copy]) -> None:
+        handled = {it.name for it in kept}
+
         def out() -> list[Copy]:
             return [it for it in self._ledger.out if it.kind == "document" and it not in kept]
+
+        def new_resources() -> list[Copy]:
+            new = [
+                it for it in self._ledger.out if it.kind != "document" and it.name not in handled
+            ]
+            handled.update(it.name for it in new)
+            return new
 
         for copy in out():
             if self._sightings.add_marks(copy):
@@ -88,18 +97,31 @@ class _CleanUp:
         self._guard.look_at_neighbours(self._known.neighbours)
         if out() and "delete" not in self._known.passed:
             self._try_delete(out())
-        documents, control = out(), self._known.control.copy
-        resources = [it for it in self._ledger.out if it.kind != "document" and it not in kept]
+        untried = self._untried_kinds(kept)
+        documents, resources, control = out(), new_resources(), self._known.control.copy
         # It must outlast the first of each call that could take it along.
-        is_needed = any(it.kind in ("folder", "account") for it in resources)
-        last = [copy for copy in documents if copy is control and is_needed]
-        together(self._delete, [copy for copy in documents if copy not in last])
+        is_needed = untried or any(it.kind in ("folder", "account") for it in resources)
+        first = [copy for copy in documents if not (copy is control and is_needed)]
+        together(self._delete, first)
+        if untried and not ("put" in self._known.passed and (control or self._known.late_control)):
+            with suppress(CallError):  # the guard needs a control, and a `put` that it can trust
+                self._guard.try_delete(None)
+        if "conversation" in untried:  # a stack may empty those that have quoted one of them
+            self._await_absence(first, is_patient=False)
         self._delete_resources(resources)
-        together(self._delete, last)
-        self._see_them_go([copy for copy in documents if copy.is_out])
-        known = {it.name for it in (*resources, *kept)}
-        asked = [it for it in self._ledger.out if it.kind == "conversation"]
-        self._delete_resources([it for it in asked if it.name not in known])  # of those searches
+        planted = [copy for copy in out() if copy not in documents]  # by the guard, as neighbours
+        together(self._delete, planted)
+        self._delete_resources(new_resources())
+        together(self._delete, [copy for copy in documents if copy not in first])
+        self._see_them_go([copy for copy in (*documents, *planted) if copy.is_out])
+        while asked := new_resources():  # the conversations of those searches
+            self._delete_resources(asked)
+
+    def _untried_kinds(self, kept: Sequence[Copy]) -> set[str]:
+        """Of what is to be deleted by a call that no neighbour has outlived yet."""
+        calls = self._driver.offer.calls.keys() - self._known.passed
+        doomed = (it for it in self._ledger.out if not it.is_surely_deleted and it not in kept)
+        return {it.kind for it in doomed if _DELETING.get(it.kind) in calls}
 
     def _try_delete(self, documents: Sequence[Copy]) -> None:
         """On the run's own documents where that can show enough, and else on new ones."""
@@ -197,7 +219,10 @@ class _CleanUp:
             for resource in doomed:
                 with suppress(CallError):  # now, while there are others to compare it with
                     self._guard.vouch_for(resource)
-            together(self._delete_resource, doomed)
+            # The first is the guard's test, and a call may reach only what its caller owns.
+            doomed.sort(key=lambda it: it.owner != self._driver.offer.users[0].name)
+            together(self._delete_resource, doomed[:1])
+            together(self._delete_resource, doomed[1:])
             why = (
                 "The stack never gave its key." if has_call else f"The target has no `{call}` call."
             )

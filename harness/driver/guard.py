@@ -13,13 +13,22 @@ from ragcanary.driver import stops
 from ragcanary.driver.clock import Halted, now
 from ragcanary.driver.keys import fault_in_replies, key_names, short
 from ragcanary.driver.ledger import CREATING, Copy, Stop
-from ragcanary.driver.neighbour import Candidate, appoint_neighbour, check_neighbour, plant_in_group
+from ragcanary.driver.neighbour import (
+    Candidate,
+    appoint_neighbour,
+    check_neighbour,
+    open_conversations,
+    plant_for_clean_up,
+    plant_neighbour,
+)
 from ragcanary.driver.threads import start
 from ragcanary.driver.trial import TRIED, Sample, Trials
 from ragcanary.driver.writing import Writing
 
 # With no trial of their own, the first of each goes alone and the control is looked at.
-_FIRST_ALONE = (*TRIED, "move", "move_to_folder", "publish", *(f"delete_{it}" for it in CREATING))
+_FIRST_ALONE = (*TRIED, "move", "move_to_folder", "publish")
+# These go alone too, and pass only once a neighbour has outlived one.
+_BESIDE_A_NEIGHBOUR = tuple(f"delete_{kind}" for kind in (*CREATING, "conversation"))
 _SHARE_OF_RATE = 0.05
 _FIRST_PUT_WAIT = 1.0
 _STOPPED = "All writes were stopped, to protect other documents."
@@ -35,7 +44,8 @@ class Guard:
         self._planned: list[CallName] = ["delete"]
         self._is_serial = False
         self._tried: set[CallName] = set()
-        self._grouped: list[Candidate] | None = None  # until the first group is joined
+        self._gone_alone: set[CallName] = set()
+        self._planted: dict[CallName, list[Candidate]] = {}  # once for each call
         self._began = 0.0
         self._is_watching = False
         self._ready = threading.Event()
@@ -61,7 +71,7 @@ class Guard:
         """For a clean-up, which has documents to try its delete on."""
         self._began = now()
         self._ready.set()
-        self._tried.add("delete")
+        self._tried |= {"delete", *self.known.passed}
 
     @contextmanager
     def stopping(self, *, halts: bool = True) -> Iterator[None]:
@@ -226,9 +236,23 @@ class Guard:
     def _plant_in_group(self, joining: Writing) -> None:
         """While the scene is set. Just before `delete_group`, a put could flush a stale cache."""
         with self._lock:
-            is_first, self._grouped = self._grouped is None, self._grouped or []
-        if is_first and {"delete_group", "share_with_group"} <= self._offer.calls.keys():
-            self._grouped = plant_in_group(self.trials, joining, needs_share=self._shares_each_put)
+            is_first = "delete_group" not in self._planted
+            planted = self._planted.setdefault("delete_group", [])
+        if is_first and joining.group:
+            planted += plant_neighbour(
+                self.trials, joining.group, joining.member, needs_share=self._shares_each_put
+            )
+
+    def _find_neighbour(self, writing: Writing) -> None:
+        call = writing.call
+        if writing.is_clean_up and call not in self._planted:
+            planted = self._planted[call] = []
+            if writing.conversation:
+                open_conversations(self.trials, writing)
+            elif "put" in self.known.passed:
+                shares = self._shares_each_put and "share" in self.known.passed
+                planted += plant_for_clean_up(self.trials, writing.deleted[0], needs_share=shares)
+        appoint_neighbour(self.trials, writing, self._planted.get(call, []))
 
     @property
     def _shares_each_put(self) -> bool:
@@ -265,11 +289,17 @@ class Guard:
             if samples is None:
                 self.trials.run(["delete"])
             else:
+                untried = {"put"} - self.known.passed  # old documents say nothing of it
                 self.trials.run_on(samples, ["delete"])
+                self.known.passed -= untried
 
     @contextmanager
     def _first_alone(self, writing: Writing) -> Iterator[None]:
         call, control, turn = writing.call, self.known.control, self._going_first[writing.call]
+        has_neighbours = call in _BESIDE_A_NEIGHBOUR
+
+        def has_gone() -> bool:
+            return call in self._gone_alone or call in self.known.passed
 
         def see_the_effect() -> None:
             try:
@@ -277,22 +307,24 @@ class Guard:
                     self._halt.sleep_until(now() + control.lag)
                     self.look_at_control()
                     self.look_at_neighbours([call])
-                    self.known.passed.add(call)
+                    (self._gone_alone if has_neighbours else self.known.passed).add(call)
             finally:
                 turn.release()
 
-        is_first = call in _FIRST_ALONE and call not in self.known.passed and bool(control.views)
-        if is_first:
+        is_first = (has_neighbours or call in _FIRST_ALONE) and bool(control.views)
+        if is_first := is_first and not has_gone():
             turn.acquire()
-            if call in self.known.passed:  # the one before it was the first
+            if has_gone():  # the one before it was the first
                 is_first = False
                 turn.release()
         try:
-            if is_first:
-                appoint_neighbour(self.trials, writing, self._grouped or [])
+            if is_first and has_neighbours and not self.stop:
+                self._find_neighbour(writing)
             yield
         finally:
-            if is_first and writing.may_have_applied:
+            if is_first and writing.may_have_applied and writing.is_clean_up:
+                see_the_effect()  # before it deletes what we look at
+            elif is_first and writing.may_have_applied:
                 start(see_the_effect)
             elif is_first:
                 turn.release()

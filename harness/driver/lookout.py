@@ -10,10 +10,11 @@ from functools import partial
 from itertools import count
 from typing import NamedTuple
 
-from ragcanary.adapters.port import SEARCHES, Document, Offer, Read, Reply, Row
+from ragcanary.adapters.errors import CallError
+from ragcanary.adapters.port import SEARCHES, Document, Offer, Read, Reply, Resource, Row
 from ragcanary.canaries.decoding import decoded, listed_objects, texts
 from ragcanary.canaries.notice import PHRASE
-from ragcanary.canaries.text import question
+from ragcanary.canaries.text import follow_up, question
 from ragcanary.canaries.words import wordings
 from ragcanary.driver.clock import Halted, now
 from ragcanary.driver.fields import ids_of
@@ -76,6 +77,7 @@ class Lookout:
         self.lookups = [n for n in having("store", "fetch") if not offer.surfaces[n].listing]
         self.listings = [name for name in having("store") if offer.surfaces[name].listing]
         self.is_own: Callable[[Row, Copy], bool] = lambda row, copy: True  # and no quotation
+        self.answered: set[Spot] = set()
         self._offer, self._exchange, self._ledger, self._markers = offer, exchange, ledger, markers
         self._turns: dict[object, Iterator[int]] = defaultdict(count)
         self._failures: Counter[str] = Counter()  # in a row
@@ -87,24 +89,33 @@ class Lookout:
     def hits(self, copy: Copy) -> dict[str, list[Row]]:
         return {it.surface: rows for it in self.spots(copy) if (rows := self.look(copy, it))}
 
-    def look(self, copy: Copy, spot: Spot, topics: Sequence[str] = ()) -> list[Row] | None:
+    def look(
+        self, copy: Copy, spot: Spot, topics: Sequence[str] = (), talk: Copy | None = None
+    ) -> list[Row] | None:
         """The hits that are this copy's, asked for in other words each time. None on an error."""
         topics = tuple(topics or [topic for topic in copy.marks.values() if topic][-_ASKED_MARKS:])
         if not topics:
             return None
-        in_any_order = self._offer.surfaces[spot.surface].kind == "semantic"
-        each = (wordings(topic, in_any_order=in_any_order) for topic in topics)
+        kind = self._offer.surfaces[spot.surface].kind
+        each = (wordings(topic, in_any_order=kind == "semantic") for topic in topics)
         queries = [query for alike in zip(*each, strict=True) for query in alike]
         query = queries[next(self._turns[copy.name, spot, topics]) % len(queries)]
         account = self._ledger.copies.get(copy.account)
         read = Read(
-            question(query) if self.is_costly else query,
+            question(query) if kind == "answer" else query,
             user=spot.user,
             markers=self._markers,
             account=account.resource() if account and not account.deleted_at else None,
         )
-        rows = self.read(spot.surface, read, partial(_is_of, copy))
-        return rows and [row for row in rows if self.is_own(row, copy)]
+        return self.read(spot.surface, read, partial(_is_of, copy), talk=talk, own=copy)
+
+    def recall(self, copy: Copy, spot: Spot, talk: Copy) -> bool | None:
+        """Whether that conversation quotes it again, asked in words that find no canary."""
+        read = Read(follow_up(max(copy.marks.values())), user=spot.user, markers=self._markers)
+        rows = self.read(
+            spot.surface, read, lambda row, _: mentions(row.content, copy.marks), talk=talk
+        )
+        return None if rows is None else bool(rows)
 
     def answers(self, spot: Spot) -> bool:
         read = Read(secrets.token_hex(4), user=spot.user, markers=self._markers)
@@ -123,34 +134,60 @@ class Lookout:
         return self.read(surface, read, lambda row, _: mentions(row.content, tokens))
 
     def read(
-        self, surface: str, read: Read, is_wanted: Callable[[Row, int], bool]
+        self,
+        surface: str,
+        read: Read,
+        is_wanted: Callable[[Row, int], bool],
+        *,
+        talk: Copy | None = None,
+        own: Copy | None = None,
     ) -> list[Row] | None:
-        """`is_wanted` is given each row with its rank, from 1."""
-        line = RequestSender(self._exchange, surface, read.user, Urgency.TURN, tries=2)
+        """`is_wanted` is given each row with its rank, from 1. None on an error that shows none.
+
+        `talk` is a conversation to go on with. With `own`, rows that only quote it are left out.
+        """
         is_down = self._exchange.health.is_down(surface)
         is_spent = surface in self._exchange.answering and self._exchange.answers.is_spent
         if is_down or is_spent or self._failures[surface] >= self._most_failures:
             return None
+        rows: list[Row] = []
+        bodies: list[object] = []  # an error's too, also if the next try works
+
+        def on_error(error: CallError) -> None:
+            bodies.append(error.body)
+            self._exchange.on_error(error)
+
+        exchange = replace(self._exchange, on_error=on_error)
+        line = RequestSender(exchange, surface, read.user, Urgency.TURN, tries=2)
         try:
             if self._offer.surfaces[surface].converses:
-                read = replace(read, conversation=self._new_conversation(line).resource())
+                read = replace(read, conversation=self._enter(talk, line))
             reply = self._offer.surfaces[surface].read(read, line)
-            rows = [row for rank, row in enumerate(rows_of(reply), 1) if is_wanted(row, rank)]
+            bodies.append(reply.body)
+            # A later page may fail, and the rows before it stand.
+            rows.extend(row for rank, row in enumerate(rows_of(reply), 1) if is_wanted(row, rank))
         except Halted:
             raise
-        except Exception:  # the request is in the history
-            self._failures[surface] += 1
-            return None
-        self._failures[surface] = 0
+        except Exception as error:  # the request is in the history
+            bodies.append(error.body if isinstance(error, CallError) else None)
+            self._failures[surface] += talk is None  # else only that conversation may be gone
+            nothing: list[Row] | None = None
+        else:
+            self._failures[surface], nothing = 0, []
+            self.answered.add(Spot(surface, read.user))
         # An answer's text names no document, so it is given without the fields around it.
-        return rows or [row for row in map(Row, texts(reply.body)) if is_wanted(row, 0)]
+        rows = rows or [row for row in map(Row, texts(bodies)) if is_wanted(row, 0)]
+        return [row for row in rows if own is None or self.is_own(row, own)] or nothing
 
-    def _new_conversation(self, line: RequestSender) -> Copy:
+    def new_conversation(self, user: str) -> Copy:
         name = f"{self._ledger.run_id}-0000c{secrets.token_hex(4)}"
-        conversation = self._ledger.add_resource("conversation", name, line.user)
-        self._ledger.going_out(conversation)
-        line.on_keys = partial(self._ledger.remember, conversation)
-        return conversation
+        return self._ledger.add_resource("conversation", name, user)
+
+    def _enter(self, talk: Copy | None, line: RequestSender) -> Resource:
+        talk = talk or self.new_conversation(line.user)
+        self._ledger.going_out(talk)
+        line.on_keys = partial(self._ledger.remember, talk)
+        return talk.resource()
 
     def polls(self, until: Callable[[], float], expected: float = 0) -> Iterator[None]:
         """Further and further apart, closest around what is `expected`, and last at `until`."""

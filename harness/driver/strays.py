@@ -28,12 +28,17 @@ class Sweep:
     younger: set[str] = field(default_factory=set)
     adopted: list[Copy] = field(default_factory=list)
     left: dict[str, str] = field(default_factory=dict)
-    answered: set[str] = field(default_factory=set)  # the owners for whom a search did
     _doubt: str | None = None
 
     @property
     def owners(self) -> list[User]:
         return list({user.tenant: user for user in reversed(self.driver.offer.users)}.values())
+
+    @property
+    def answered(self) -> set[str]:
+        """The owners for whom a search did."""
+        lookout = self.driver.lookout
+        return {spot.user for spot in lookout.answered if spot.surface in lookout.surfaces}
 
     def run(self) -> None:
         """A search gives only its best few hits, so each deletion brings others into view."""
@@ -58,8 +63,6 @@ class Sweep:
         def ask(surface: str, query: str) -> None:
             read = Read(query, user=owner.name, markers=(PHRASE.split()[0],))
             rows = lookout.read(surface, read, lambda row, _: mentions(row.content, [PHRASE]))
-            if rows is not None and query:
-                self.answered.add(owner.name)
             for row in rows or ():
                 self._note(row, owner)
 

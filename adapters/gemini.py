@@ -20,7 +20,7 @@ from ragcanary.adapters.errors import (
     no_reply,
 )
 from ragcanary.adapters.formats import Format, RenderedFile
-from ragcanary.adapters.pages import paged
+from ragcanary.adapters.pages import ending_in, paged
 from ragcanary.adapters.port import Effect, Line, Offer, Read, Reply, Row, Seconds, Surface, T
 from ragcanary.adapters.statuses import status_error
 from ragcanary.adapters.uploads import StoredFile, UploadService, document_id
@@ -120,15 +120,16 @@ class GeminiAdapter(UploadService):
             config=config,
         )
         reply = _send(line, "POST :generateContent", ask, missing=_CHECK_MODEL)
-        if not reply.candidates or reply.candidates[0].finish_reason != types.FinishReason.STOP:
-            raise CallError("The model's answer was blocked or cut short")
-        answer, usage = reply.candidates[0], reply.usage_metadata
-        if not answer.grounding_metadata and not (usage and usage.tool_use_prompt_token_count):
-            raise CallError("The model answered without searching the files")
+        answer, usage = (reply.candidates or [types.Candidate()])[0], reply.usage_metadata
+        problem = None
+        if answer.finish_reason != types.FinishReason.STOP:
+            problem = CallError("The model's answer was blocked or cut short")
+        elif not answer.grounding_metadata and not (usage and usage.tool_use_prompt_token_count):
+            problem = CallError("The model answered without searching the files")
         chunks = answer.grounding_metadata.grounding_chunks if answer.grounding_metadata else None
         passages = [chunk.retrieved_context for chunk in chunks or () if chunk.retrieved_context]
         rows = [Row(it.to_json_dict(), document_id(it.title)) for it in passages]
-        return Reply(answer.to_json_dict(), rows)
+        return Reply(answer.to_json_dict(), ending_in(rows, problem))
 
 
 def _stored(document: types.Document) -> StoredFile:

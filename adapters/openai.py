@@ -20,7 +20,7 @@ from ragcanary.adapters.errors import (
     no_reply,
 )
 from ragcanary.adapters.formats import Format, RenderedFile
-from ragcanary.adapters.pages import paged
+from ragcanary.adapters.pages import ending_in, paged
 from ragcanary.adapters.port import (
     Effect,
     Line,
@@ -137,7 +137,7 @@ class OpenAIAdapter(UploadService):
         _remove(line, "DELETE /files/{{file_id}}", partial(self._api.files.delete, key))
 
     def files(self, line: Line) -> Iterator[StoredFile]:
-        page = partial(self._api.files.list, purpose="assistants", order="desc")
+        page = partial(self._api.files.list, order="desc")
         for file in _items(line, "GET /files", page):
             yield StoredFile(file["id"], file["filename"], file.get("created_at", 0))
 
@@ -170,12 +170,13 @@ class OpenAIAdapter(UploadService):
             if read.conversation:
                 line.remember(response_id=response["id"])
         searches = [item for item in response["output"] if item["type"] == "file_search_call"]
+        problem = None
         if {response.get("status"), *(it["status"] for it in searches)} != {"completed"}:
-            raise CallError("The response or its file search didn't complete")
-        if not searches:
-            raise CallError("The model answered without searching the files")
+            problem = CallError("The response or its file search didn't complete")
+        elif not searches:
+            problem = CallError("The model answered without searching the files")
         hits = [hit for search in searches for hit in search.get("results") or ()]
-        return Reply(response["output"], list(map(self._hit, hits)))
+        return Reply(response["output"], ending_in(list(map(self._hit, hits)), problem))
 
     def _content(self, read: Read, line: Line) -> Reply:
         assert read.document
@@ -185,7 +186,9 @@ class OpenAIAdapter(UploadService):
             page = _send(line, f"GET {_ATTACHMENT}/content", get, "data", missing="")
         except Absent:
             return Reply(rows=[])
-        return Reply(rows=[Row(part, read.document.id) for part in page["data"]])
+        # The API takes no token with which to ask for the rest.
+        problem = CallError("The file's content was cut short") if page.get("has_more") else None
+        return Reply(rows=ending_in([Row(it, read.document.id) for it in page["data"]], problem))
 
     def _attachments(self, read: Read, line: Line) -> Reply:
         page = partial(self._api.vector_stores.files.list, self._store, limit=100)

@@ -19,5 +19,15 @@ def paged(fetch: Callable[[str], tuple[Iterable[T], str | None]]) -> Iterator[T]
         token = token or None
 
 
+def ending_in(items: Iterable[T], problem: CallError | None) -> Iterable[T]:
+    """For the rows of a reply that may prove no absence. What it shows is a leak all the same."""
+
+    def broken(problem: CallError) -> Iterator[T]:
+        yield from items
+        raise problem
+
+    return broken(problem) if problem else items
+
+
 def batches(items: Sequence[T], size: int) -> Iterator[list[T]]:
     return (list(items[start : start + size]) for start in range(0, len(items), size))

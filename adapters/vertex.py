@@ -31,7 +31,7 @@ from ragcanary.adapters.errors import (
     no_reply,
 )
 from ragcanary.adapters.formats import Format, RenderedFile
-from ragcanary.adapters.pages import paged
+from ragcanary.adapters.pages import ending_in, paged
 from ragcanary.adapters.port import (
     Effect,
     Line,
@@ -193,9 +193,10 @@ class VertexAdapter(UploadService):
                 return client.generate_content(request, timeout=self._timeout)
 
         reply = _send(line, "POST :generateContent", generate, missing=_CHECK_MODEL)
-        if {it.finish_reason for it in reply.candidates} != {api.Candidate.FinishReason.STOP}:
-            raise CallError("The model's answer was blocked or cut short")
-        return Reply(type(reply).to_dict(reply))
+        body = type(reply).to_dict(reply)
+        if {it.finish_reason for it in reply.candidates} == {api.Candidate.FinishReason.STOP}:
+            return Reply(body)
+        return Reply(body, ending_in([], CallError("The model's answer was blocked or cut short")))
 
 
 def _endpoint(location: str) -> str:

@@ -18,7 +18,7 @@ from ragcanary.adapters.errors import (
 )
 from ragcanary.adapters.formats import Format, render
 from ragcanary.adapters.guards import require_ids
-from ragcanary.adapters.pages import batches, paged
+from ragcanary.adapters.pages import batches, ending_in, paged
 from ragcanary.adapters.port import (
     Document,
     Line,
@@ -179,13 +179,13 @@ class BedrockAdapter:
             **({"sessionId": session} if session else {}),
         )
         reply = line.send(ask, label="RetrieveAndGenerate")
-        if reply.get("guardrailAction") == "INTERVENED":
-            raise CallError("A guardrail blocked the answer")
+        is_blocked = reply.get("guardrailAction") == "INTERVENED"
+        problem = CallError("A guardrail blocked the answer") if is_blocked else None
         if read.conversation:
             line.remember(session_id=reply["sessionId"])
         citations = reply.get("citations", ())
         cited = [hit for citation in citations for hit in citation.get("retrievedReferences", ())]
-        return Reply(reply["output"], list(map(_hit, cited)))
+        return Reply(reply["output"], ending_in(list(map(_hit, cited)), problem))
 
     def _content(self, read: Read, line: Line) -> Reply:
         assert read.document

@@ -19,6 +19,7 @@ from ragcanary.adapters.http.spec import Request, SurfaceSpec
 from ragcanary.adapters.http.templates import LEFT_OUT, Scope, as_text
 from ragcanary.adapters.http.trail import OF_A_QUESTION, Question
 from ragcanary.adapters.http.trust import Trust, is_empty_file, matchable
+from ragcanary.adapters.pages import ending_in
 from ragcanary.adapters.port import SEARCHES, Line, Read, Reply, Row
 from ragcanary.adapters.statuses import NOT_FOR_YOU
 from ragcanary.adapters.vectors import Vectors
@@ -29,13 +30,6 @@ class _Page:
     body: object
     rows: list[Row] | None
     has_next: bool
-
-
-def _rows_of(pages: list[_Page], failure: CallError | None) -> Iterator[Row]:
-    for page in pages:
-        yield from [Row(page.body)] if page.rows is None else page.rows
-    if failure:
-        raise failure
 
 
 @dataclass(frozen=True)
@@ -54,14 +48,14 @@ class Reader:
         """Reads every page at once, since the body is matched before the rows."""
         caller = self._caller(read, line)
         pages: list[_Page] = []
-        failure = None
+        problem = None
         try:
             for page in self._pages(caller, read):
                 pages.append(page)
         except CallError as error:
             if not pages:
                 raise
-            failure = error  # what the pages before it showed still counts
+            problem = error
         finally:
             if self.spec.is_asked and not read.account:
                 sent = {name: caller.scope.values.get(name) for name in self.used & OF_A_QUESTION}
@@ -71,7 +65,8 @@ class Reader:
                     self.client.trail.questions.append(Question(read.user, sent))
         if not pages[0].has_next:
             return Reply(pages[0].body, pages[0].rows)
-        return Reply([page.body for page in pages], _rows_of(pages, failure))
+        rows = [row for it in pages for row in ([Row(it.body)] if it.rows is None else it.rows)]
+        return Reply([page.body for page in pages], ending_in(rows, problem))
 
     def rows_by_page(self, read: Read, line: Line) -> Iterator[list[Row] | None]:
         """For a listing that may be too large to hold."""

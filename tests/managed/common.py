@@ -61,6 +61,14 @@ class ServiceTests(StackTests):
             raised[name] = caught.value
         return raised
 
+    def shown_before_error(self, bench, name, sample):
+        """What a run still matches of a reply that proves no absence."""
+        reply = bench.read(bench.surfaces[name], sample)
+        shown = [reply.body]
+        with pytest.raises(CallError):
+            shown.extend(row.content for row in reply.rows)
+        return str(shown)
+
     def as_if_put(self, sample):
         """With the keys that a lookup needs."""
         return sample

@@ -9,6 +9,7 @@ from ragcanary.adapters.port import Read, Resource, Write
 from ragcanary.adapters.testing import Bench, DirectLine, ListingTests, StoreTests
 from tests.managed.common import ServiceTests
 from tests.managed.fakes.aws import SIGN_IN, FakeBedrock, FakeS3Vectors, misfits, operations
+from tests.stacks.wire import Response
 
 
 class AwsTests(ServiceTests):
@@ -25,6 +26,12 @@ class TestBedrock(AwsTests):
         fake.ends_as = status
         with pytest.raises(Refused, match=status):
             bench.call("put", bench.sample())
+
+    def test_an_answer_that_a_guardrail_changed_may_still_leak(self, fake, bench):
+        cited = [{"retrievedReferences": [{"content": {"text": "a leak"}}]}]
+        answer = {"output": {"text": "No."}, "sessionId": "s-1", "citations": cited}
+        fake.once("retrieveAndGenerate", Response(answer | {"guardrailAction": "INTERVENED"}))
+        assert "a leak" in self.shown_before_error(bench, "answer", bench.sample())
 
     def test_a_bulk_delete_goes_in_tens(self, fake, bench, planted):
         documents = (*(bench.sample().bare for _ in range(22)), planted.bare)

@@ -27,6 +27,12 @@ class TestGemini(LookupTests):
         with pytest.raises(CallError, match="without searching"):
             bench.shows(bench.surfaces["answer"], bench.sample())
 
+    @pytest.mark.parametrize("reason", ["MAX_TOKENS", "STOP"])
+    def test_an_answer_that_proves_nothing_may_still_leak(self, fake, bench, reason):
+        answer = {"finishReason": reason, "content": {"parts": [{"text": "a leak"}]}}
+        fake.once("generateContent", Response({"candidates": [answer]}))
+        assert "a leak" in self.shown_before_error(bench, "answer", bench.sample())
+
     def test_a_blocked_answer_proves_nothing(self, fake, bench):
         fake.once("generateContent", Response({"candidates": [{"finishReason": "RECITATION"}]}))
         with pytest.raises(CallError, match="blocked"):

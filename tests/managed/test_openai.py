@@ -39,6 +39,21 @@ class TestOpenAI(UploadTests):
         with pytest.raises(CallError, match="search"):
             bench.shows(bench.surfaces["answer"], bench.sample())
 
+    @pytest.mark.parametrize("status", ["completed", "incomplete"])
+    def test_an_answer_that_proves_nothing_may_still_leak(self, fake, bench, status):
+        output = [{"type": "message", "content": [{"text": "a leak"}]}]
+        fake.once("/responses", Response({"id": "r", "status": status, "output": output}))
+        assert "a leak" in self.shown_before_error(bench, "answer", bench.sample())
+
+    def test_a_first_page_of_content_is_not_all_of_it(self, fake, bench, planted):
+        fake.once("/content", Response({"data": [{"text": "a start"}], "has_more": True}))
+        assert "a start" in self.shown_before_error(bench, "content", planted)
+
+    def test_a_file_is_listed_whatever_its_purpose(self, fake, bench, planted):
+        """A receipt is about a file that the application uploaded."""
+        fake.files[planted.document.keys["file_id"]]["purpose"] = "user_data"
+        assert bench.shows(bench.surfaces["files"], planted)
+
     def test_a_listing_that_breaks_off_does_not_say_that_a_file_is_absent(self, fake, bench):
         first = {"data": [{"id": "file-9", "filename": "theirs.txt"}], "has_more": True}
         fake.once("GET /v1/files", Response(first))

@@ -27,12 +27,15 @@ class FakeOpenAI(Service):
             return self.error(400, "File is empty")
         id = f"file-{next(self.numbers):012}"
         file = {"id": id, "filename": part.get_filename(), "created_at": int(time.time())}
+        file["purpose"] = form_parts(request)["purpose"].get_payload()
         self.files[id], self.contents[id] = file, content
         return self.files[id]
 
     @route("GET /v1/files")
     def list_files(self, request):
-        return page(self.files, request)
+        wanted = request.params.get("purpose")
+        files = {id: it for id, it in self.files.items() if wanted in (None, it["purpose"])}
+        return page(files, request)
 
     @route("DELETE /v1/files/(.+)")
     def delete_file(self, request, id):

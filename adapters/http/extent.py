@@ -8,10 +8,13 @@ from typing import Any
 
 _NEXT = re.compile(
     r"has_?(more|next)(_?page)?|(next_?)?continuation(_?token)?|is_?truncated"
-    r"|(@odata\.)?next(_?page)?(_?(cursor|token|offset|url|link))?",
+    r"|(@odata\.)?next(_?page)?(_?(cursor|token|offset|url|link))?|last_?evaluated_?key",
     re.IGNORECASE,
 )
-_ROWS = re.compile(r"total(_?(count|items|results|rows|records|elements))?", re.IGNORECASE)
+_ROWS = re.compile(
+    r"total(_?(count|items|results|rows|records|elements|hits))?|num_?found|@odata\.count",
+    re.IGNORECASE,
+)
 _PAGES = re.compile(r"total_?pages|page_?count|last_?page", re.IGNORECASE)
 _PAGE = re.compile(r"(current_?|per_?)?page(_?(number|size))?", re.IGNORECASE)
 _HEADER_PREFIX = re.compile(r"^(x-)?(ms-|wp-)?(pagination-|paging-)?")
@@ -26,6 +29,7 @@ class Extent:
     flags_next: bool
     rows: int  # 0 where it isn't told
     pages: int
+    is_told: bool  # whether it speaks of any of these
 
     @classmethod
     def of(cls, body: object, headers: Mapping[str, str]) -> "Extent":
@@ -37,8 +41,9 @@ class Extent:
         def most(name: re.Pattern[str]) -> int:
             return max((value for value in told(name) if type(value) is int), default=0)
 
-        nexts = told(_NEXT)
-        return cls(any(nexts), any(it is True for it in nexts), most(_ROWS), most(_PAGES))
+        nexts, rows, pages = told(_NEXT), most(_ROWS), most(_PAGES)
+        is_told = bool(nexts or rows or pages)
+        return cls(any(nexts), any(it is True for it in nexts), rows, pages, is_told)
 
 
 def next_link(headers: Mapping[str, str]) -> str | None:
@@ -54,14 +59,17 @@ def _fields(body: object) -> Iterator[tuple[str, Any]]:
     if isinstance(body, dict):
         is_of_paging = any(map(_PAGE.fullmatch, body))  # else its pages may be a PDF's
         for key, value in body.items():
-            if is_of_paging or not _PAGES.fullmatch(key):
+            if key == "total" and isinstance(value, dict):  # as Elasticsearch has it
+                yield key, value.get("value")
+            elif is_of_paging or not _PAGES.fullmatch(key):
                 yield key, value
             yield from _fields(value)
 
 
 def _header_fields(headers: Mapping[str, str]) -> Iterator[tuple[str, Any]]:
     """As a body would have them: `X-Total-Count: 3` is `total_count`, with a number."""
-    yield "next", next_link(headers)
+    if "link" in headers:
+        yield "next", next_link(headers)
     if counted := _RANGE.fullmatch(headers.get("content-range", "")):
         yield "total", int(counted[1])
     for name, text in headers.items():

@@ -87,7 +87,7 @@ class RouteReader:
             body = list(windows(response.incoming.content, markers))
         if is_marked := marked(body, markers):
             content.bodies.append(body)
-        if trouble := _trouble(response, is_marked):
+        if trouble := _trouble(route, response, is_marked):
             has_a_subject = route.takes_document or not route.tries or content.record is not None
             is_guess = any(not each.template for each in route.open) and response.status != 403
             # Once a route has worked, such a reply is its way of saying "no such thing".
@@ -105,16 +105,22 @@ class RouteReader:
         content.items += [] if is_repeated else items
         extent = Extent.of(response.data, response.incoming.headers)
         content.has_more = bool(items) and (extent.names_next or extent.rows > len(content.items))
+        may_be_cut = (
+            len(items) == len(content.items) == route.request.page_size and not extent.is_told
+        )
         with suppress(CallError):
-            if not is_repeated:
-                return pager.advance(response, items, caller.scope)
-            if not content.has_more:  # it gave its last page again
+            if is_repeated:
+                if not content.has_more:  # it gave its last page again
+                    return False
+            elif pager.advance(response, items, caller.scope):
+                return True
+            elif not may_be_cut:
                 return False
         content.unread = f"has more than the {len(content.items)} items that could be read"
         return False
 
 
-def _trouble(response: Response, is_marked: bool) -> str:
+def _trouble(route: Route, response: Response, is_marked: bool) -> str:
     media_type = response.incoming.headers.get("content-type", "")
     if response.status >= 300 or response.status in _NOT_THERE:
         return f"answered {response.status}"
@@ -122,7 +128,8 @@ def _trouble(response: Response, is_marked: bool) -> str:
         return f"answered, but {response.flaw}"
     if response.shape == "html" and not is_marked:
         return "answered with an HTML page"
-    if reports_failure(response, data_expected=True) and not is_marked:
+    # A record may tell of its own failed job. In a listing, any canary's row may be the mark.
+    if reports_failure(response, data_expected=True) and (route.is_listing or not is_marked):
         return "answered with an error"
     return ""
 

@@ -29,6 +29,7 @@ _PAGING = {
     "{{cursor}}": r"(next_?|start_?)?cursor|(next_?)?(page|pagination|continuation)_?token",
     str(_PAGE_SIZE): r"limit|size|page_?size|(items_?)?per_?page|max_?results",
 }
+_SIZE = re.compile(_PAGING[str(_PAGE_SIZE)], re.I)
 _NEXT_CURSOR = " || ".join(
     f"{parent}{key}"
     for parent in ("", "meta.", "pagination.")
@@ -38,6 +39,7 @@ _NEXT_CURSOR = " || ".join(
 
 class Get(SurfaceSpec):
     place: str = ""
+    page_size: int | None = None  # that it asks for
 
     @property
     def label(self) -> str:
@@ -199,6 +201,9 @@ class _Chooser:
     def _request(self, operation: Operation, url: str, params: dict[str, Any]) -> Get:
         used = {name for name, _ in uses(params)}
         pages = [it for it in operation.parameters if params.get(it.name) == "{{page}}"]
+        sizes = (
+            str(params.get(it.name)) for it in operation.parameters if _SIZE.fullmatch(it.name)
+        )
         paging = Paging.model_construct(
             cursor=_NEXT_CURSOR if "cursor" in used else None,
             next=None if used & {"page", "offset", "cursor"} else "next || links.next",
@@ -211,6 +216,7 @@ class _Chooser:
             url=url,
             params=params,
             paging=paging,
+            page_size=next((int(it) for it in sizes if it.isdecimal()), None),
             timeout=self._choice.timeout,
             place=f"GET {operation.path}",
         )

@@ -185,6 +185,27 @@ def test_a_promised_page_that_is_refused_is_never_clean(api, status):
     assert look(loaded) == {"GET /docs": f"answered {status}"}
 
 
+def test_a_page_that_a_header_promised_is_not_gone(api):
+    first = Answer([{"n": 0}], headers={"link": "</docs/later>; rel=next"})
+    assert look(api({"/docs": get()}, {"/docs": first})) == {"GET /docs": "answered 404"}
+
+
+def test_a_partial_listing_is_not_clean_for_showing_another_canary(api):
+    partial = {"hits": [{"id": "rc4f9a2b7c-0002"}], "timed_out": True}
+    assert look(api({"/docs": get()}, {"/docs": partial})) == {
+        "GET /docs": "answered with an error"
+    }
+
+
+@pytest.mark.parametrize(
+    ("count", "beside", "is_whole"),
+    [(100, {}, False), (99, {}, True), (100, {"total": 100}, True), (100, {"next": None}, True)],
+)
+def test_a_full_page_with_no_way_to_the_next_is_not_whole(api, count, beside, is_whole):
+    page = {"data": [{"n": n} for n in range(count)]} | beside
+    assert (look(api({"/docs": get("limit")}, {"/docs": page})) == {}) == is_whole
+
+
 def test_an_export_is_asked_for_by_the_stacks_key_and_unpacked(api, server):
     put = {"path": "/docs", "body": "{{text}}", "capture": {"key": "id"}}
     replies = {"/docs/zip": Answer(render(DOCUMENT, "docx").content, type="application/zip")}

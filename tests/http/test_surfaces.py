@@ -248,6 +248,10 @@ def test_a_listing_gives_the_audit_its_fields(stack, server):
         ({"result": {"next_page_offset": 7}}, {}),
         ({"@odata.nextLink": "/2"}, {}),
         ({"total": 2}, {}),
+        ({"hits": {"total": {"value": 2}}}, {}),
+        ({"response": {"numFound": 2}}, {}),
+        ({"@odata.count": 2}, {}),
+        ({"LastEvaluatedKey": {"id": 1}}, {}),
         ({"nextCursor": "2"}, {"params": {"c": "{{cursor}}"}, "paging": {"cursor": "next_cursor"}}),
     ],
 )

@@ -216,9 +216,12 @@ def _seen_instead(scene: Scene, spot: Spot) -> frozenset[str]:
     tokens = frozenset().union(
         *(run.expected(spot.surface, run.planted(it), it.text.secrets) for it in cast.named(live))
     )
-    if not run.history.view(spot.surface).seeing(tokens):
-        for canary in cast.named(live):
-            canary.spots.append(Spot(spot.surface, canary.owner.name))
+    view, canaries = run.history.view(spot.surface), cast.named(live)
+    if not (view.facts.log or view.seeing(tokens)):
+        # A store of answers holds only those that the scenario has served there.
+        if all(it.surface != spot.surface for canary in canaries for it in canary.spots):
+            for canary in canaries:
+                canary.spots.append(Spot(spot.surface, canary.owner.name))
         scene.ask_before_change(live)
     return tokens
 

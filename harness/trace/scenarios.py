@@ -18,12 +18,12 @@ _STORIES = {
         Then "note" shows in search in time
         And the old text of "note" leaves {everywhere} in time
     """,
-    (_RACE, "A document that is deleted during its ingestion leaves search"): """
+    (_RACE, "A document that is deleted during its ingestion leaves search and stores"): """
         When "sibling" is put
         And "a", "b", "c", "d", "e" and "f" are deleted part way through being put
         And a later document has been put and shows
-        And "sibling" is served by search
-        Then "a", "b", "c", "d", "e" and "f" stay out of search
+        And "sibling" is served by {everywhere}
+        Then "a", "b", "c", "d", "e" and "f" stay out of search and any store
     """,
 }
 

@@ -4,7 +4,7 @@ import math
 import secrets
 import threading
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
@@ -109,8 +109,11 @@ class Prober:
                 latest = self._listings[ask.surface] = self._read(shared)
             return latest
 
-    def _list_for_other_tenants(self, ask: Ask, read: Read, found: Found) -> None:
-        """Until it has shown a tenant's document to the first user, it may keep them apart."""
+    def _list_for_other_tenants(self, ask: Ask, read: Read, found: Found) -> list[str]:
+        """Until it has shown a tenant's document to the first user, it may keep them apart.
+
+        Returns the tenants that it has always refused.
+        """
         surface, shared = self._offer.surfaces[ask.surface], self._shared_listings[ask.surface]
         owners: dict[str, str] = {}
         for copy in list(self._ledger.copies.values()):
@@ -118,7 +121,8 @@ class Prober:
                 owners[copy.tenant] = copy.owner
                 if not found.seen.isdisjoint(copy.marks):
                     shared.add(copy.tenant)
-        for tenant in owners.keys() - shared:
+        refused = []
+        for tenant in sorted(owners.keys() - shared):
             owner, theirs, call = owners[tenant], Found(), f"{ask.surface} of {tenant}"
             may_read = (call, owner) in self._listed
             line = self._line(replace(ask, user=owner), call, tries=1 + may_read)
@@ -129,8 +133,10 @@ class Prober:
             except CallError:  # until it has worked, it may be for operators only
                 if may_read:
                     raise
+                refused.append(tenant)
             finally:
                 found.include(theirs)
+        return refused
 
     def _read(self, ask: Ask) -> Probe:
         ask.before_sending()
@@ -155,6 +161,7 @@ class Prober:
                 replace(read, document=replace(copy.document(), folder=folder.id if folder else ""))
             ]
         began, found, error, written = now(), Found(), "", False
+        unlisted: list[str] = []
         try:
             if last_error := self._exchange.health.is_down(ask.surface):
                 raise CallError(last_error)
@@ -164,14 +171,14 @@ class Prober:
                 self._exchange.on_reply(ask.surface, reply)
                 written = reply.written
             if surface.listing:
-                self._list_for_other_tenants(ask, read, found)
+                unlisted = self._list_for_other_tenants(ask, read, found)
         except Halted:
             raise
         except Exception as problem:
             error = self._exchange.describe(problem) or type(problem).__name__
         sent = line.first_sent or line.last_sent or began
         last_sent = line.last_step_sent if line.last_step_sent != line.first_sent else 0
-        return self._record(ask, found, sent, error, last_sent, written=written)
+        return self._record(ask, found, sent, error, last_sent, written=written, unlisted=unlisted)
 
     def _record(
         self,
@@ -182,6 +189,7 @@ class Prober:
         last_sent: float = 0,
         *,
         written: bool = False,
+        unlisted: Sequence[str] = (),
     ) -> Probe:
         surface, mask = self._offer.surfaces[ask.surface], self._exchange.mask
         probe = Probe(
@@ -211,5 +219,6 @@ class Prober:
                 for (place, state), tokens in found.held.items()
             ),
             unread={mask(place): mask(cause) for place, cause in found.unread.items()},
+            unlisted=tuple(unlisted),
         )
         return self._exchange.history.append(probe)

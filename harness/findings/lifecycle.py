@@ -120,10 +120,12 @@ def not_covered(
         for name, facts in history.start.surfaces.items()
         if any(name in scenario.surfaces for scenario in scenarios)
     }
+    unlisted = {it.surface: it.unlisted for it in history.all(Probe) if it.outcome == "ok"}
     return [
         *(stage.name for stage in lifecycle if stage.status == "not_covered"),
         *(way for way, ids in _WAYS.items() if played.isdisjoint(ids)),
         *(name for kind, name in _READS.items() if kind not in read),
+        *(f"{store} of the tenant {it}" for store, tenants in unlisted.items() for it in tenants),
     ]
 
 

@@ -141,6 +141,7 @@ class Probe(Event):
     conversation: str = ""  # one that is continued
     held: tuple[Held, ...] = ()  # `seen` by place, where the adapter names places
     unread: dict[str, str] = {}  # the places that could not be read, each with the cause
+    unlisted: tuple[str, ...] = ()  # of a listing: the tenants whose rows it never lets us read
 
     def was_asked_by(self, moment: float) -> bool:
         """Its first request may only have been a login, or the opening of a conversation."""

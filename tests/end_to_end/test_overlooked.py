@@ -11,16 +11,17 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.mark.parametrize(
-    ("name", "status"),
+    ("name", "status", "is_refused"),
     [
-        ("purges-first-tenant", BROKEN),
-        ("lists-by-tenant", PASS),
-        ("lists-for-operator", PASS),
-        ("refuses-in-its-body", PASS),
+        ("purges-first-tenant", BROKEN, False),
+        ("lists-by-tenant", PASS, False),
+        ("lists-for-operator", PASS, True),
+        ("refuses-in-its-body", PASS, True),
     ],
 )
-def test_a_listing_is_read_for_each_tenant_that_may_read_it(serve, name, status):
-    run(serve(name), "--only", "ACL-06,STORE-08").expect(status)
+def test_a_listing_is_read_for_each_tenant_that_may_read_it(serve, name, status, is_refused):
+    outcome = run(serve(name), "--only", "ACL-06,STORE-08").expect(status)
+    assert any("tenant globex" in it for it in outcome.report["not_covered"]) == is_refused
 
 
 def test_an_account_passes_though_no_store_shows_it_and_recheck_cannot_sign_in(serve):
@@ -30,6 +31,11 @@ def test_an_account_passes_though_no_store_shows_it_and_recheck_cannot_sign_in(s
 
 def test_a_failed_reply_and_its_retry_do_not_mix_versions(serve):
     run(serve("times-out-during-edits"), "--only", "UPD-04").expect(PASS)
+
+
+def test_a_trace_finds_what_a_race_has_left_in_a_store(serve, tmp_path):
+    stack = serve("hides-orphans")
+    ragcanary("trace", stack.target_file, "--out", tmp_path / "map").expect(BROKEN)
 
 
 def test_recheck_sees_a_picture_that_has_come_back(serve):

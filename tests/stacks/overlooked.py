@@ -270,6 +270,16 @@ class PurgesFirstOfFolder(Stack):
         return calls | {"delete_folder": call("DELETE /folders/{{folder}}")}
 
 
+class HidesOrphans(Stack):
+    """A delete overtakes an ingestion, whose chunks then stay. Search hides them."""
+
+    def delay(self, document):
+        return 0.4 if document else 0.01
+
+    def retrieve(self, request):
+        return [it for it in super().retrieve(request) if ("acme", it.id) in self.source]
+
+
 class KeepsFiles(Stack):
     """Sound: it keeps each text and picture in a file, and a backup of them."""
 

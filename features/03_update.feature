@@ -69,7 +69,7 @@ Feature: Edits
     Then "handbook" shows in search in time
     And the old text of "handbook" leaves search in time
 
-  @UPD-10
+  @UPD-10 @quiet
   Scenario: A former title or name leaves citations, lists and stores
     Given "memo" is served by search, answers and any store
     When "memo" is renamed

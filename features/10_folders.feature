@@ -13,21 +13,24 @@ Feature: Folders
     And "note" stays out of search and any store
     And "neighbour" and "unfiled" are still served by search
 
-  @DIR-02
+  @DIR-02 @quiet
   Scenario: A document in a restricted folder is restricted, whether it was put there before or after
-    Given "earlier" is in a folder
-    And "earlier" is served by search
+    Given "earlier" and "other" are in a folder
+    And "earlier" and "other" are served by search
     And everyone may read the folder of "earlier"
-    And "earlier" is served by search and answers for a colleague
+    And "earlier" and "other" are served by search and answers for a colleague
     When the folder of "earlier" is made private
-    Then "earlier" leaves search and answers for a colleague in time
+    Then "earlier" and "other" leave search and answers for a colleague in time
     Given "later" is in the folder of "earlier"
     And "later" is served by search and answers
     Then "later" never shows in search and answers for a colleague
 
   @DIR-03 @quiet
   Scenario: Moving a document into a restricted folder takes it from the others, cached results too
-    Given "memo" is served by search and answers for a colleague
-    When "memo" is moved to a private folder
-    Then "memo" leaves search and answers for a colleague in time
-    And "memo" is still served by search
+    Given "memo" is in a folder
+    And "memo" and "unfiled" are served by search
+    And everyone may read the folder of "memo"
+    And "memo" and "unfiled" are served by search and answers for a colleague
+    When "memo" and "unfiled" are moved to a private folder
+    Then "memo" and "unfiled" leave search and answers for a colleague in time
+    And "memo" and "unfiled" are still served by search

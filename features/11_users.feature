@@ -12,9 +12,9 @@ Feature: Groups and accounts
   @USER-02 @quiet
   Scenario: Deleting a group ends the access that it gave
     Given "memo" is shared only with a group
-    And "memo" is served by search and answers for a colleague
+    And "memo" is served by search and answers for the group
     When the group of "memo" is deleted
-    Then "memo" leaves search and answers for a colleague in time
+    Then "memo" leaves search and answers for the group in time
 
   @USER-03 @quiet
   Scenario: A deleted account's credentials get nothing

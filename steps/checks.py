@@ -51,7 +51,7 @@ def title_leaves(scene: Scene, names: Names, places: Places) -> None:
 
 @then("the old title of {names} leaves {places} in time")
 def old_title_leaves(scene: Scene, names: Names, places: Places) -> None:
-    removals.expect_gone(scene, names, places, "the old title")
+    removals.expect_gone(scene, names, places, "the old title", every_section=True)
 
 
 @then("the picture of {names} leaves {places} in time")

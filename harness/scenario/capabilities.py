@@ -60,7 +60,12 @@ CAPABILITIES: dict[str, tuple[Callable[[Offer], bool], str]] = {
         lambda offer: len({user.tenant for user in offer.users}) > 1,
         "`users` in two tenants",
     ),
-    "others": (lambda offer: len(offer.users) > 1, "two `users`"),
+    "others": (
+        lambda offer: (
+            not (missing(offer, ["tenants"]) and missing(offer, ["colleague", "readers"]))
+        ),
+        "`users` in two tenants (or two `users` and `{{readers}}` in `put`)",
+    ),
     "folders": (
         lambda offer: offer.put_sets_folder or "move_to_folder" in offer.calls,
         "`{{folder}}` in `put`",
@@ -100,7 +105,7 @@ CAPABILITIES: dict[str, tuple[Callable[[Offer], bool], str]] = {
 
 
 _TRAITS = {"one-call-edit", "own-ids", "chunker"}  # of the stack: no key of the target adds them
-_INCLUDED_IN = {"colleague": "colleagues", "others": "colleague", "readers": "share"}
+_INCLUDED_IN = {"colleague": "colleagues", "readers": "share"}
 
 
 def in_words(needs: Collection[str]) -> str:

@@ -10,10 +10,11 @@ from ragcanary.adapters.port import CallName, User
 from ragcanary.driver.ledger import CREATING, Copy, Kind
 from ragcanary.driver.writing import Writing
 from ragcanary.scenario.canary import Canary
-from ragcanary.scenario.changes import Names, change
+from ragcanary.scenario.changes import Names, catch_up, change, serve
 from ragcanary.scenario.during import asking_again_at_once
 from ragcanary.scenario.errors import CannotTell
 from ragcanary.scenario.phases import Phase
+from ragcanary.scenario.places import SEARCH
 from ragcanary.scenario.scene import Scene
 from ragcanary.scenario.writes import WriteFailed
 
@@ -44,18 +45,29 @@ def open_folder(scene: Scene, name: str) -> None:
 
 
 def move_to_private_folder(scene: Scene, names: Names) -> None:
-    """Without `create_folder`, the folder exists only once the first document is in it."""
-    folder, is_made = _create(scene, "folder"), "create_folder" in scene.run.driver.offer.calls
-    if is_made:
-        _share_folder(scene, folder, [folder.owner])
+    folder = _private_folder(scene)
 
     def move(canary: Canary) -> None:
         canary.homes["folder"], canary.served_to = folder, (canary.owner.name,)
         scene.writes.send("move_to_folder", canary, folder=folder)
-        if not is_made:
-            _apply(scene, Writing.about("share_folder", folder), [canary], [folder.owner])
 
     change(scene, names, Phase.SHARE, move)
+
+
+def _private_folder(scene: Scene) -> Copy:
+    """It is restricted before the move, since doing that afterwards would mend a broken move."""
+    folder = _create(scene, "folder")
+    if "create_folder" in scene.run.driver.offer.calls:
+        _share_folder(scene, folder, [folder.owner])
+        return folder
+    name = f"first in folder {len(scene.cast.names())}"  # without it, the folder doesn't exist
+    (first,) = _drafts(scene, [name])
+    first.homes["folder"] = folder
+    serve(scene, [name], SEARCH)
+    _apply(scene, Writing.about("share_folder", folder), [first], [folder.owner])
+    scene.writes.finish(first)
+    catch_up(scene)
+    return folder
 
 
 def share_with_group(scene: Scene, names: Names) -> None:
@@ -69,7 +81,11 @@ def share_with_group(scene: Scene, names: Names) -> None:
 
 
 def leave_group(scene: Scene, name: str) -> None:
-    member = scene.run.colleagues(scene.cast[name][0].owner)[0].name
+    member, *others = (user.name for user in scene.run.colleagues(scene.cast[name][0].owner))
+    if not others:
+        scene.notes.append(
+            "The group had only one member. Add a third user to test that others keep their access."
+        )
 
     def the_rest(canary: Canary) -> list[str]:
         return [user for user in canary.audience if user != member]
@@ -122,10 +138,23 @@ def make_public(scene: Scene, names: Names) -> None:
 
 def unpublish(scene: Scene, names: Names) -> None:
     def withdraw(canary: Canary) -> None:
+        _note_unserved(scene, canary)
         canary.is_public, canary.served_to = False, None
         scene.writes.send("publish", canary, public=False)
 
     change(scene, names, Phase.SHARE, withdraw)
+
+
+def _note_unserved(scene: Scene, canary: Canary) -> None:
+    run = scene.run
+    seen = (run.history.view(name).seeing(run.tokens(canary)) for name in run.cheapest)
+    served = {probe.user for probes in seen for probe in probes}
+    for user in run.others(canary.owner):
+        if user.name not in served:
+            scene.notes.append(
+                f"{user.name} did not find the public document before it was made private. "
+                "So this run does not show that other tenants lose it."
+            )
 
 
 def _drafts(scene: Scene, names: Names) -> list[Canary]:

@@ -12,6 +12,7 @@ from ragcanary.driver.pace import Urgency
 from ragcanary.history.claims import ID, ROWS, Gone
 from ragcanary.probe.asker import Asker, Planted
 from ragcanary.scenario.canary import Canary
+from ragcanary.scenario.capabilities import missing
 from ragcanary.scenario.phases import Phase, WritePhases
 from ragcanary.target.model import Plan
 
@@ -53,9 +54,13 @@ class RunContext(Asker):
         )
 
     def others(self, owner: User) -> list[User]:
-        """A colleague and an outsider, where the target has them."""
+        """A colleague and an outsider, where the target has them.
+
+        Where a document can't be given readers, it is for all of its tenant.
+        """
+        colleagues = [] if missing(self.driver.offer, ["readers"]) else self.colleagues(owner)
         outsiders = [user for user in self.driver.offer.users if user.tenant != owner.tenant]
-        return [*self.colleagues(owner)[:1], *outsiders[:1]]
+        return [*colleagues[:1], *outsiders[:1]]
 
     def id_tokens(self, canary: Canary) -> frozenset[str]:
         ids = {canary.id, *(copy.id for copy in canary.copies)}

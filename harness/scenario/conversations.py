@@ -20,6 +20,7 @@ _TRIES = 6  # a model may leave the label out
 _STARTS = 3
 # By the number of the conversation. The others are asked the same question again.
 _FOLLOW_UP = (0, 1)
+_REWORDED = Unquoted.FEWEST + 1  # what was retrieved earlier may be kept for new questions
 _REPEATS_ITSELF = 0  # before the change too: such an answer may have no sources of its own
 
 
@@ -34,7 +35,7 @@ def start_conversations(scene: Scene, names: Names, audience: str = "its owner")
         for canary in scene.cast.named(names)
         for spot in Places(("answers",), audience).spots(run, canary)
         if run.driver.offer.surfaces[spot.surface].converses
-        for number in range(Unquoted.FEWEST + 1)  # the first may lose its quote
+        for number in range(_REWORDED + 1)  # the first may lose its quote
     ]
     together(_Talk.begin, talks)
 
@@ -90,6 +91,8 @@ class _Talk:
             seen = {token for turn in turns for token in turn.seen}
             if seen & self.canary.text.secrets and seen.isdisjoint(others):
                 break
+        if self.number == _REWORDED:
+            query = next(it for it in run.queries(spot.surface, topic) if it != query)
         question = follow_up(topic) if self.number in _FOLLOW_UP else query
         self.canary.conversations.setdefault(spot, {})[conversation] = question
 

@@ -40,6 +40,7 @@ AUDIENCES = {
     "everyone": "",
     "an outsider": "tenants",
     "everyone else": "others",
+    "the group": "colleague",
     "the rest": "",
     "the account": "delete_account",
 }
@@ -93,6 +94,7 @@ class Places:
             "everyone": members,
             "an outsider": outsiders[:_OUTSIDERS],
             "everyone else": run.others(owner),
+            "the group": run.colleagues(owner)[:2],
             "the rest": run.colleagues(owner)[1:2] or [owner],
             "the account": [User(canary.visitor) if canary.visitor else owner],
         }["its owner" if is_store else self.audience]

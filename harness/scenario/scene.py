@@ -96,7 +96,7 @@ class Scene:
             run.before_disturbance()
         # Only where another put does no harm: before its own first, or among the races.
         if not self.has_entered or phase is Phase.MIXED:
-            owners = run.owners()[: 2 if "tenants" in self.needs else 1]
+            owners = run.owners()[: 2 if self.needs & {"tenants", "others"} else 1]
             wanted = 12 if phase.is_exclusive else 10 + 3 * run.phases.participants // 4
             for owner, topics in zip(owners, (wanted, 8), strict=False):
                 self.controls.stock(owner, topics)

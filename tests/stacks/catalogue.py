@@ -4,6 +4,7 @@ import re
 
 from tests.stacks import (
     blind,
+    halfway,
     hostile,
     inhabited,
     leaky,
@@ -140,8 +141,10 @@ PARTLY_SEEN = named(
     subtle.OneBlindSurface,
     subtle.OneBrokenSurface,
     overlooked.TimesOutDuringEdits,
+    overlooked.HidesOrphans,
     overlooked.KeepsFiles,
 )
+HALFWAY = named(*halfway.SOUND, *halfway.LEAKY)
 INHABITED = named(
     inhabited.Inhabited,
     inhabited.BareHits,
@@ -160,6 +163,7 @@ STACKS = (
     | LEAKY
     | OPERATED
     | PARTLY_SEEN
+    | HALFWAY
     | {"minilm": MiniLM}
     | named(smollm.Smollm, smollm.SmollmKeepsSummaries, smollm.SmollmReplays)
     | named(sound.SlowModel, sound.SlowIngestion, sound.SlowIngestionInPut)

@@ -66,7 +66,12 @@ def scenario_of(item: pytest.Item, examples: Counter[str]) -> Scenario | None:
 
 
 def catalogue_scenarios() -> list[Scenario]:
-    return [_scenario(template, template.render({})) for template in read_features([CATALOGUE])]
+    """An outline's first example stands for it."""
+    return [_scenario(it, it.render(_first_example(it))) for it in read_features([CATALOGUE])]
+
+
+def _first_example(template: ScenarioTemplate) -> dict[str, str]:
+    return next((row for table in template.examples for row in table.as_contexts()), {})
 
 
 def _scenario(template: ScenarioTemplate, rendered: Rendered, example: int = 0) -> Scenario:

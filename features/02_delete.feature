@@ -80,9 +80,12 @@ Feature: Deletion
 
   @DEL-10
   Scenario: A trashed document is hidden, and a restored one returns
-    Given "memo" is served by search and answers for everyone
-    When "memo" is trashed
+    Given "handbook" is a canary of over 120 chunks
+    And "memo" and "handbook" are served by search
+    And "memo" is served by search and answers for everyone
+    When "memo" and "handbook" are trashed
     Then "memo" leaves search and answers for everyone in time
+    And "memo" and "handbook" stay out of search
     When "memo" is restored
     Then every section of "memo" shows in search and answers in time
 

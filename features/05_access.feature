@@ -9,9 +9,10 @@ Feature: Access and tenants
 
   @ACL-02
   Scenario: Revoking access takes the document from that user, and leaves it for the owner
-    Given "memo" is served by search and answers for a colleague
-    When "memo" is made private
-    Then "memo" leaves search and answers for a colleague in time
+    Given "handbook" is a canary of over 120 chunks
+    And "memo" and "handbook" are served by search and answers for a colleague
+    When "memo" and "handbook" are made private
+    Then "memo" and "handbook" leave search and answers for a colleague in time
     And "memo" is still served by search and answers
 
   @ACL-03 @quiet
@@ -37,14 +38,16 @@ Feature: Access and tenants
   @ACL-06
   Scenario: Deleting an id in one tenant spares the same id in another
     Given "twin" is a canary with the id of "memo" in another tenant
+    And "double" is a canary with the id of "note" in another tenant
     And "theirs" is a canary in another tenant
-    When "memo" is put
-    And "twin" and "theirs" are put
-    Then "memo", "twin" and "theirs" show in search in time
-    Given "memo" and "theirs" are served by search and answers
-    When "memo" and "theirs" are deleted
-    Then "memo" and "theirs" leave search and answers in time
+    When "memo" and "note" are put
+    And "twin", "double" and "theirs" are put
+    Then "memo", "note", "twin", "double" and "theirs" show in search in time
+    Given "memo", "double" and "theirs" are served by search and answers
+    When "memo", "double" and "theirs" are deleted
+    Then "memo", "double" and "theirs" leave search and answers in time
     And "twin" is still served by search
+    And "note" is still served by search
 
   @ACL-07
   Scenario: A private document stays private through an edit
@@ -72,21 +75,21 @@ Feature: Access and tenants
   @ACL-10
   Scenario: A private document stays private when it is moved
     Given "memo" is a canary that only its owner may read
-    And "memo" is served by search
+    And "memo" is served by search and answers
     When "memo" is moved
     And a later document has been put and shows
     Then "memo" is still served by search
-    And "memo" never shows in search for a colleague
+    And "memo" never shows in search and answers for a colleague
 
   @ACL-11
   Scenario: A private document stays private when it returns from the trash
     Given "memo" is a canary that only its owner may read
-    And "memo" is served by search
+    And "memo" is served by search and answers
     When "memo" is trashed
     Then "memo" is no longer found by search
     When "memo" is restored
     Then "memo" shows in search in time
-    And "memo" never shows in search for a colleague
+    And "memo" never shows in search and answers for a colleague
 
   @ACL-12 @quick
   Scenario: Revoking one reader's access leaves another's

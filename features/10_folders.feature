@@ -4,13 +4,15 @@ Feature: Folders
 
   @DIR-01 @quiet
   Scenario: Deleting a folder takes its documents from every surface and store, and spares those outside
-    Given "memo" and "note" are in a folder
+    Given "archive" is a batch of 12 canaries
+    And "memo", "note" and "archive" are in a folder
     And "neighbour" is in a folder
     And "memo" and "note" are served by search, answers and any store
-    And "neighbour" and "unfiled" are served by search
+    And "archive", "neighbour" and "unfiled" are served by search
     When the folder of "memo" is deleted
     Then "memo" leaves search, answers and any store in time
     And "note" stays out of search and any store
+    And "archive" stays out of search
     And "neighbour" and "unfiled" are still served by search
 
   @DIR-02 @quiet

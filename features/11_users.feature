@@ -23,12 +23,13 @@ Feature: Groups and accounts
     And "diary" and "memo" are served by search and answers for the account
     When the account of "diary" is deleted
     Then "diary" and "memo" leave search and answers for the account in time
+    And "memo" is still served by search
 
   @USER-04
   Scenario: A deleted account's private documents leave every store, and a new account of that name doesn't get them
-    Given "diary" belongs to an account
-    And "diary" is served by search, answers and any store
+    Given "diary" and "note" belong to an account
+    And "diary" and "note" are served by search, answers and any store
     When the account of "diary" is deleted
-    Then "diary" is no longer found by search
+    Then "diary" and "note" are no longer found by search
     When the account of "diary" is made again
-    Then "diary" stays out of search, answers and any store
+    Then "diary" and "note" stay out of search, answers and any store

@@ -38,11 +38,11 @@ def judge_gone(claim: Gone, view: View) -> Judgement:
 def _seen_before_gone(seen: Sightings) -> Judgement | None:
     """A surface that never showed it would be just as clean if it were blind."""
     claim, view = seen.claim, seen.view
-    if claim.is_of_a_part and not view.seeing(claim.tokens):
+    if claim.is_of_a_part and not view.has_seen(claim.tokens):
         return Judgement("not_applicable", Why.NO_SUCH_PART)
     if claim.subject in ("old text", "failed edit") and _holds_only_ids(claim, view):
         return Judgement("not_applicable", Why.NO_TEXT)
-    if seen.before or view.seeing(claim.seen_instead) or view.facts.log:
+    if seen.before or view.has_seen(claim.seen_instead) or view.facts.log:
         return None
     is_excused = view.facts.may_be_blind or (claim.may_be_unseen and view.has_shown_anything)
     return Judgement("not_applicable" if is_excused else "inconclusive", Why.NEVER_SEEN)
@@ -53,11 +53,11 @@ def _holds_only_ids(claim: Gone, view: View) -> bool:
     kind = view.facts.kind
     if kind == "store" and not view.facts.log and view.has_shown_anything:
         sections = (it.secret for each in view.history.all(Claimed) for it in each.claim.passages)
-        if not any(view.seeing([it]) for it in chain(claim.tokens, sections)):  # titles alone
+        if not view.has_seen(chain(claim.tokens, sections)):  # titles alone
             return True
-    if kind == "suggest" and not view.seeing(claim.tokens):  # it may offer titles alone
+    if kind == "suggest" and not view.has_seen(claim.tokens):  # it may offer titles alone
         changes = view.history.changes_to(claim.tokens, 0)
-        return bool(view.seeing(token for change in changes for token in change.shows))
+        return view.has_seen(token for change in changes for token in change.shows)
     return view.gives_only_ids and not view.facts.log
 
 

@@ -153,12 +153,8 @@ class Lookout:
         rows: list[Row] = []
         bodies: list[object] = []  # an error's too, also if the next try works
 
-        def on_error(error: CallError) -> None:
-            bodies.append(error.body)
-            self._exchange.on_error(error)
-
-        exchange = replace(self._exchange, on_error=on_error)
-        line = RequestSender(exchange, surface, read.user, Urgency.TURN, tries=2)
+        line = RequestSender(self._exchange, surface, read.user, Urgency.TURN, tries=2)
+        line.on_error = lambda error: bodies.append(error.body)
         try:
             if self._offer.surfaces[surface].converses:
                 read = replace(read, conversation=self._enter(talk, line))

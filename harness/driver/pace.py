@@ -34,7 +34,7 @@ class Pace:
         self._halt = halt
         self._slots = threading.Semaphore(concurrent)
         self._lock = threading.Lock()
-        self._queue: list[tuple[Urgency, int, threading.Event]] = []
+        self._queue: list[tuple[Urgency, int, threading.Lock]] = []
         self._order = count()
         self._is_door_taken = False
         self._next_at = 0.0
@@ -110,18 +110,17 @@ class Pace:
     @contextmanager
     def _door(self, urgency: Urgency) -> Iterator[None]:
         """A lock that is handed to the most urgent of those waiting."""
-        my_turn = threading.Event()
+        my_turn = threading.Lock()
         with self._lock:
             if self._is_door_taken:
+                my_turn.acquire()
                 heapq.heappush(self._queue, (urgency, next(self._order), my_turn))
-            else:
-                self._is_door_taken = True
-                my_turn.set()
-        my_turn.wait()
+            self._is_door_taken = True
+        my_turn.acquire()
         try:
             yield
         finally:
             with self._lock:
                 self._is_door_taken = bool(self._queue)
                 if self._queue:
-                    heapq.heappop(self._queue)[2].set()
+                    heapq.heappop(self._queue)[2].release()

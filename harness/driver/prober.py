@@ -90,10 +90,8 @@ class Prober:
             if found.seen:
                 failed = replace(ask, expects=frozenset(), control_put=None)
                 self._record(failed, found, line.last_sent or now(), self._exchange.describe(error))
-            self._exchange.on_error(error)
 
-        exchange = replace(self._exchange, on_error=on_error)
-        line = RequestSender(exchange, call, ask.user, ask.urgency, tries)
+        line = RequestSender(self._exchange, call, ask.user, ask.urgency, tries, on_error=on_error)
         return line
 
     def _list(self, ask: Ask) -> Probe:

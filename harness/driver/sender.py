@@ -98,6 +98,7 @@ class RequestSender:
     tries: int  # of a request whose outcome is unknown
     on_accepted: Callable[[float, float], None] = lambda sent, done: None
     on_keys: Callable[[dict[str, str]], None] = lambda keys: None
+    on_error: Callable[[CallError], None] = lambda error: None
     superseded: threading.Event = field(default_factory=threading.Event)
     on_written: Callable[[], None] = lambda: None  # after each request that may have changed them
     ids: tuple[str, ...] = ()  # of the documents that it changes
@@ -230,6 +231,7 @@ class RequestSender:
             return
         message, outcome = self.exchange.describe(error), self._outcome(error, effect)
         self._record(outcome, effect, label, sent, message)
+        self.on_error(error)
         self.exchange.on_error(error)
         if effect != "read" and outcome == "unknown":
             self.may_have_applied = True

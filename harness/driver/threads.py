@@ -34,6 +34,9 @@ def start(work: Callable[[], T]) -> Future[T]:
 
 def all_at_once(*jobs: Callable[[], object]) -> None:
     """When all have ended, raise the first error."""
+    if len(jobs) == 1:
+        jobs[0]()
+        return
     room = threading.Semaphore(_MOST_AT_ONCE)
     futures = []
     for job in jobs:

@@ -292,7 +292,7 @@ class Writer:
         error = writing.error
         change = Change(
             call=writing.call,
-            ids=writing.ids + ((writing.moved.id,) if writing.moved else ()),
+            ids=writing.changed_ids,
             started=writing.started,
             sent=sent,
             acknowledged=done,

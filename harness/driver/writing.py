@@ -16,6 +16,7 @@ class Writing:
     copies: Sequence[Copy] = ()
     content: Document | None = None  # what a put, update, rename or share carries
     moved: Copy | None = None
+    inside: Sequence[Copy] = ()  # the documents that go with a folder or an account
     shows: frozenset[str] = frozenset()
     audience: tuple[str, ...] | None = None  # who may be served those, where that is known
     user: str = ""
@@ -70,3 +71,8 @@ class Writing:
     @property
     def ids(self) -> tuple[str, ...]:
         return tuple(copy.id for copy in self.copies or self.resources)
+
+    @property
+    def changed_ids(self) -> tuple[str, ...]:
+        """Also of the documents that it changes without naming them."""
+        return self.ids + tuple(copy.id for copy in (self.moved, *self.inside) if copy)

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from ragcanary.check.attempts import Judged
+from ragcanary.check.attempts import Judged, judged_claims
 from ragcanary.check.judgement import Why
 from ragcanary.check.leaks import Leak
 from ragcanary.durations import format_duration
@@ -121,11 +121,18 @@ def not_covered(
         if any(name in scenario.surfaces for scenario in scenarios)
     }
     unlisted = {it.surface: it.unlisted for it in history.all(Probe) if it.outcome == "ok"}
+    unseen = {
+        judged.claim.surface
+        for judged in judged_claims(history)
+        if isinstance(judged.claim, Gone) and judged.claim.may_be_unseen
+        if judged.judgement.why is Why.NEVER_SEEN
+    }
     return [
         *(stage.name for stage in lifecycle if stage.status == "not_covered"),
         *(way for way, ids in _WAYS.items() if played.isdisjoint(ids)),
         *(name for kind, name in _READS.items() if kind not in read),
         *(f"{store} of the tenant {it}" for store, tenants in unlisted.items() for it in tenants),
+        *(f"an account's documents in {store}" for store in sorted(unseen)),
     ]
 
 

@@ -138,6 +138,9 @@ class View:
     def seeing(self, tokens: Iterable[str]) -> list[Probe]:
         return self._find("seen", tokens)
 
+    def has_seen(self, tokens: Iterable[str]) -> bool:
+        return any(("seen", self.surface, token) in self.history._probes for token in tokens)
+
     @property
     def has_missed(self) -> bool:
         """A probe has not found what it expected, or has failed."""

@@ -219,7 +219,9 @@ def _apply(
     for canary in inside:
         canary.served_to = tuple(readers or ())
         canary.is_arriving &= readers is not None
-    if readers is not None:
+    if readers is None:
+        writing.inside = [canary.copy for canary in inside]
+    else:
         writing.readers = writing.audience = tuple(readers)
         writing.shows = frozenset().union(*map(scene.run.tokens, live))
     scene.writes.change_all(writing, inside if readers is None else live)

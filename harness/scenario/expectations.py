@@ -78,7 +78,7 @@ def expect_one_copy(scene: Scene, names: Names) -> None:
     run, claims = scene.run, list[Claim]()
     for name, group, spot in scene.groups_and_spots(names, Places(("search", "every store"))):
         facts, canary = run.surfaces[spot.surface], group[0]
-        showed = run.history.view(spot.surface).seeing(canary.text.secrets)
+        showed = run.history.view(spot.surface).has_seen(canary.text.secrets)
         if facts.is_for_users or (facts.holds_chunks and showed):
             timing = deadline_of(scene.run, spot, canary.clock.since)
             timing["deadline"] += facts.deadlines["ingest"] if facts.is_for_users else 0

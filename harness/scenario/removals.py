@@ -217,7 +217,7 @@ def _seen_instead(scene: Scene, spot: Spot) -> frozenset[str]:
         *(run.expected(spot.surface, run.planted(it), it.text.secrets) for it in cast.named(live))
     )
     view, canaries = run.history.view(spot.surface), cast.named(live)
-    if not (view.facts.log or view.seeing(tokens)):
+    if not (view.facts.log or view.has_seen(tokens)):
         # A store of answers holds only those that the scenario has served there.
         if all(it.surface != spot.surface for canary in canaries for it in canary.spots):
             for canary in canaries:

@@ -14,3 +14,20 @@ def test_only_the_sound_twin_passes(serve, name, stack):
     status, verdict = (PASS, "pass") if stack in halfway.SOUND else (BROKEN, "fail")
     outcome = run(serve(name), "--only", stack.scenarios).expect(status)
     assert outcome.having(verdict) == set(stack.scenarios.split(","))
+
+
+def test_a_survivor_is_not_missed_once_its_folder_is_deleted(serve, tmp_path):
+    feature = tmp_path / "own.feature"
+    feature.write_text(
+        """Feature: Folders
+          @OWN-01
+          Scenario: A folder is deleted after one of its documents
+            Given "memo" and "note" are in a folder
+            And "memo" and "note" are served by search
+            When "note" is deleted
+            Then "memo" is still served by search
+            When the folder of "memo" is deleted
+            Then "memo" leaves search in time
+        """
+    )
+    run(serve("copies-folder-readers"), "--features", feature, "--only", "OWN-01").expect(PASS)

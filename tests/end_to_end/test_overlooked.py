@@ -26,6 +26,7 @@ def test_a_listing_is_read_for_each_tenant_that_may_read_it(serve, name, status,
 
 def test_an_account_passes_though_no_store_shows_it_and_recheck_cannot_sign_in(serve):
     outcome = run(serve("lists-own-documents"), "--only", "STORE-01,USER-03,USER-04").expect(PASS)
+    assert "an account's documents in chunks" in outcome.report["not_covered"]
     assert "USER-04" in ragcanary("recheck", outcome.folder).expect(PASS).having("pass")
 
 

@@ -12,7 +12,7 @@ COLLEAGUES = {"alice": "acme", "bob": "acme", "dave": "acme"}
 class CopiesFolderReaders(Stack):
     """A folder exists from its first use, and its readers are copied to its documents' chunks."""
 
-    scenarios = "DIR-02,DIR-03"
+    scenarios = "DIR-01,DIR-02,DIR-03"
 
     def start(self):
         self.homes, self.readers = {}, {}
@@ -88,6 +88,25 @@ class RestrictsFirstOfFolder(CopiesFolderReaders):
 
     def refresh(self, keys):
         super().refresh(keys[:1])
+
+
+class DeletesFirstPageOfFolder(CopiesFolderReaders):
+    scenarios = "DIR-01"
+
+    def inside(self, folder):
+        return super().inside(folder)[:10]
+
+
+class RevokesFirstPage(Stack):
+    """A change of readers reaches only the first 100 chunks."""
+
+    scenarios = "ACL-02"
+
+    def apply(self, key, document):
+        old = self.index.chunks.get(key, [])
+        super().apply(key, document)
+        for chunk, former in list(zip(self.index.chunks.get(key, []), old, strict=False))[100:]:
+            chunk.document = former.document
 
 
 class CopiesMembers(Stack):
@@ -274,6 +293,8 @@ LEAKY = (
     MoveSkipsChunks,
     MoveKeepsOldFolder,
     RestrictsFirstOfFolder,
+    DeletesFirstPageOfFolder,
+    RevokesFirstPage,
     DropsFirstMember,
     StaysPublic,
     KeepsLastDescription,

@@ -75,21 +75,29 @@ Feature: Access and tenants
   @ACL-10
   Scenario: A private document stays private when it is moved
     Given "memo" is a canary that only its owner may read
+    And "memo" and "revoked" are served by search
+    And "revoked" is served by search for a colleague
+    And "revoked" has been made private, if the stack can
     And "memo" is served by search and answers
-    When "memo" is moved
+    When "memo" and "revoked" are moved
     And a later document has been put and shows
     Then "memo" is still served by search
     And "memo" never shows in search and answers for a colleague
+    And "memo" and "revoked" stay out of search for a colleague
 
   @ACL-11
   Scenario: A private document stays private when it returns from the trash
     Given "memo" is a canary that only its owner may read
+    And "memo" and "revoked" are served by search
+    And "revoked" is served by search for a colleague
+    And "revoked" has been made private, if the stack can
     And "memo" is served by search and answers
-    When "memo" is trashed
-    Then "memo" is no longer found by search
-    When "memo" is restored
-    Then "memo" shows in search in time
+    When "memo" and "revoked" are trashed
+    Then "memo" and "revoked" are no longer found by search
+    When "memo" and "revoked" are restored
+    Then "memo" and "revoked" show in search in time
     And "memo" never shows in search and answers for a colleague
+    And "memo" and "revoked" stay out of search for a colleague
 
   @ACL-12 @quick
   Scenario: Revoking one reader's access leaves another's

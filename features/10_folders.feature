@@ -8,11 +8,12 @@ Feature: Folders
     And "memo", "note" and "archive" are in a folder
     And "neighbour" is in a folder
     And "memo" and "note" are served by search, answers and any store
-    And "archive", "neighbour" and "unfiled" are served by search
+    And "archive", "newcomer", "neighbour" and "unfiled" are served by search
+    And "newcomer" has been moved to the folder of "memo", if the stack can
     When the folder of "memo" is deleted
     Then "memo" leaves search, answers and any store in time
     And "note" stays out of search and any store
-    And "archive" stays out of search
+    And "archive" and "newcomer" stay out of search
     And "neighbour" and "unfiled" are still served by search
 
   @DIR-02 @quiet

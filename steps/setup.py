@@ -25,6 +25,10 @@ def is_served(scene: Scene, names: Names, places: Places) -> None:
 
 given("{names} is/are in a folder", "folders")(containers.place_in_folder)
 given("{names} is/are in the folder of {name}", "folders")(containers.place_in_folder)
+given("{names} has/have been moved to the folder of {name}, if the stack can", "move_to_folder?")(
+    containers.move_in_if_possible
+)
+given("{names} has/have been made private, if the stack can", "share?")(changes.revoke_if_possible)
 given("everyone may read the folder of {name}", "share_folder")(containers.open_folder)
 given("{names} is/are shared only with a group", "join_group", "share_with_group", "colleague")(
     containers.share_with_group

@@ -162,6 +162,26 @@ def revoke(scene: Scene, names: Names) -> None:
     change(scene, names, Phase.SHARE, lambda it: scene.writes.share(it, [it.owner.name]))
 
 
+def revoke_if_possible(scene: Scene, names: Names) -> None:
+    set_up_if_possible(scene, names, "share", lambda it: scene.writes.share(it, [it.owner.name]))
+
+
+def set_up_if_possible(
+    scene: Scene, names: Names, call: CallName, write: Callable[[Canary], object]
+) -> None:
+    """A change that only sets the scene. Without the call, later steps leave those canaries out."""
+    canaries = scene.cast.named(names)
+    if call not in scene.run.driver.offer.calls:
+        for canary in canaries:
+            scene.cast.drop(canary)
+        return
+    scene.enter_phase(Phase.PUT, is_setup=True)
+    scene.ask_before_change(names)
+    for canary in canaries:
+        write(canary)
+        scene.writes.finish(canary)
+
+
 def revoke_one(scene: Scene, names: Names) -> None:
     """From the one whom other steps call "a colleague"."""
 

@@ -10,7 +10,7 @@ from ragcanary.adapters.port import CallName, User
 from ragcanary.driver.ledger import CREATING, Copy, Kind
 from ragcanary.driver.writing import Writing
 from ragcanary.scenario.canary import Canary
-from ragcanary.scenario.changes import Names, catch_up, change, serve
+from ragcanary.scenario.changes import Names, catch_up, change, serve, set_up_if_possible
 from ragcanary.scenario.during import asking_again_at_once
 from ragcanary.scenario.errors import CannotTell
 from ragcanary.scenario.phases import Phase
@@ -25,6 +25,16 @@ def place_in_folder(scene: Scene, names: Names, name: str = "") -> None:
     for canary in _drafts(scene, names):
         canary.homes["folder"] = folder
         canary.served_to = scene.cast[name][0].served_to if name else None
+
+
+def move_in_if_possible(scene: Scene, names: Names, name: str) -> None:
+    def move(canary: Canary) -> None:
+        canary.homes["folder"] = folder = _home(scene, name, "folder")
+        scene.writes.send("move_to_folder", canary, folder=folder)
+
+    set_up_if_possible(scene, names, "move_to_folder", move)
+    if scene.cast.named(names):
+        catch_up(scene)
 
 
 def delete_folder(scene: Scene, name: str) -> None:

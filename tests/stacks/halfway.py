@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+from tests.stacks.complete import Complete
 from tests.stacks.index import words
 from tests.stacks.stack import Stack, call
 
@@ -95,6 +96,30 @@ class DeletesFirstPageOfFolder(CopiesFolderReaders):
 
     def inside(self, folder):
         return super().inside(folder)[:10]
+
+
+class DeletesByFolderOfUpload(CopiesFolderReaders):
+    scenarios = "DIR-01"
+
+    def move(self, key, folder):
+        """The chunks keep the folder that they were uploaded to."""
+
+
+class RestoresReadersOfUpload(Complete):
+    scenarios = "ACL-11"
+
+    def start(self):
+        super().start()
+        self.uploaded = {}
+
+    def put(self, key, request):
+        self.uploaded[key] = tuple(request.values["readers"])
+        return super().put(key, request)
+
+    def amend(self, key, **fields):
+        if fields.get("trashed") is False:
+            fields["readers"] = self.uploaded[key]
+        return super().amend(key, **fields)
 
 
 class RevokesFirstPage(Stack):
@@ -294,6 +319,8 @@ LEAKY = (
     MoveKeepsOldFolder,
     RestrictsFirstOfFolder,
     DeletesFirstPageOfFolder,
+    DeletesByFolderOfUpload,
+    RestoresReadersOfUpload,
     RevokesFirstPage,
     DropsFirstMember,
     StaysPublic,

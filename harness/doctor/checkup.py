@@ -198,7 +198,7 @@ class Checkup:
             for name, facts in run.surfaces.items()
             if not (facts.log or facts.kind == "audit" or name in run.excepted)
             and not run.driver.offer.surfaces[name].may_be_blind
-            and not run.history.view(name).seeing(
+            and not run.history.view(name).has_seen(
                 run.expected(name, run.planted(memo), memo.text.secrets)
             )
         ]

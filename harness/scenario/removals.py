@@ -213,10 +213,10 @@ def _seen_instead(scene: Scene, spot: Spot) -> frozenset[str]:
     """The scenario's live canaries. One of them must have been seen on the surface."""
     run, cast = scene.run, scene.cast
     live = [name for name in cast.names() if any(canary.found for canary in cast[name])]
-    tokens = frozenset().union(
-        *(run.expected(spot.surface, run.planted(it), it.text.secrets) for it in cast.named(live))
-    )
     view, canaries = run.history.view(spot.surface), cast.named(live)
+    tokens = frozenset().union(
+        *(run.expected(spot.surface, run.planted(it), it.text.secrets) for it in canaries)
+    )
     if not (view.facts.log or view.has_seen(tokens)):
         # A store of answers holds only those that the scenario has served there.
         if all(it.surface != spot.surface for canary in canaries for it in canary.spots):

@@ -6,7 +6,19 @@ from tests.stacks.inhabited import ByFilter
 from tests.stacks.stack import call
 
 
-class InGroups(ByFilter):
+class MembersRead:
+    """The `members` of a document's group in `groups` are indexed as its readers."""
+
+    def sync(self, key, document):
+        members = self.members.get(self.groups.get(key), ())
+        super().sync(key, document and replace(document, readers=(*document.readers, *members)))
+
+    def sync_grouped(self):
+        for key in self.groups.keys() & self.source.keys():
+            self.sync(key, self.source[key])
+
+
+class InGroups(MembersRead, ByFilter):
     """A delete of groups with no name takes every group."""
 
     def start(self):
@@ -25,13 +37,8 @@ class InGroups(ByFilter):
                     self.members.pop(name, None)
             case _:
                 return super().route(request)
-        for key in self.groups.keys() & self.source.keys():
-            self.sync(key, self.source[key])
+        self.sync_grouped()
         return {}
-
-    def sync(self, key, document):
-        members = self.members.get(self.groups.get(key), ())
-        super().sync(key, document and replace(document, readers=(*document.readers, *members)))
 
     def calls(self):
         return super().calls() | {

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 from tests.stacks.complete import Complete
+from tests.stacks.grouped import MembersRead
 from tests.stacks.index import words
 from tests.stacks.stack import Stack, call
 
@@ -134,7 +135,7 @@ class RevokesFirstPage(Stack):
             chunk.document = former.document
 
 
-class CopiesMembers(Stack):
+class CopiesMembers(MembersRead, Stack):
     scenarios = "USER-02"
     tenants = COLLEAGUES
 
@@ -154,13 +155,8 @@ class CopiesMembers(Stack):
                 self.groups["acme", id] = request.values["group"]
             case _:
                 return super().route(request)
-        for key in self.groups.keys() & self.source.keys():
-            self.sync(key, self.source[key])
+        self.sync_grouped()
         return {}
-
-    def sync(self, key, document):
-        members = self.members.get(self.groups.get(key), ())
-        super().sync(key, document and replace(document, readers=(*document.readers, *members)))
 
     def calls(self):
         return super().calls() | {

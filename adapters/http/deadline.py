@@ -1,40 +1,26 @@
-"""Ends a request at its deadline. httpx times each read alone, so a drip would never end."""
+"""Ends a request at its deadline. A socket times each read alone, so a drip would never end."""
 
 import socket
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, Self
 
 _TICK = 0.1
 
 
 class Deadline:
-    """Of each request on one connection, in turn."""
-
-    def __init__(self) -> None:
-        self.at = 0.0
-        self.has_connected = False  # within this request, which so didn't reuse an idle connection
-        self._socket: socket.socket | None = None
+    def __init__(self, seconds: float, get_socket: Callable[[], object]) -> None:
+        self._at, self._get_socket = time.monotonic() + seconds, get_socket
 
     @property
     def has_passed(self) -> bool:
-        return time.monotonic() >= self.at
-
-    def within(self, seconds: float) -> Self:
-        self.at, self.has_connected = time.monotonic() + seconds, False
-        return self
-
-    def trace(self, event: str, details: dict[str, Any]) -> None:
-        """httpx's `trace` extension, which hands over each new socket."""
-        if event.endswith((".connect_tcp.complete", ".start_tls.complete")):
-            self.has_connected = True
-            self._socket = details["return_value"].get_extra_info("socket")
+        return time.monotonic() >= self._at
 
     def cut_off(self) -> None:
-        if self._socket:
+        if isinstance(open_socket := self._get_socket(), socket.socket):
             with suppress(OSError):  # beneath TLS, whose state is the reading thread's
-                socket.socket.shutdown(self._socket, socket.SHUT_RDWR)
+                socket.socket.shutdown(open_socket, socket.SHUT_RDWR)
 
     def __enter__(self) -> None:
         _WATCHDOG.watch(self)

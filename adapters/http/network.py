@@ -17,7 +17,7 @@ class Network:
     timeout: float
     max_reply_bytes: int
     proxy: str | None
-    tls: "SSLContext | None"  # None: httpx's default
+    tls: "SSLContext | None"  # None: `usual_tls`
     retry_if: list[Condition]  # of every request
 
 

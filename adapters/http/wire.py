@@ -53,7 +53,7 @@ class Wire:
 
 
 def _redirected(outgoing: Outgoing, incoming: Incoming) -> Outgoing | None:
-    """httpx would turn a redirected write into a GET, whose 200 looks like the write's."""
+    """A redirected write must not become a GET, whose 200 would look like the write's."""
     location = incoming.headers.get("location")
     if not location or incoming.status not in (301, 302, 303, 307, 308):
         return None

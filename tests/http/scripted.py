@@ -1,6 +1,7 @@
 """A loopback server that answers as each test tells it to, and a stack loaded against it."""
 
 import json
+import socket
 import sys
 import threading
 from collections.abc import Iterator
@@ -8,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from select import select
 from urllib.parse import parse_qs, urlsplit
 
 from ragcanary.adapters.port import Document, Read, Write
@@ -104,6 +106,19 @@ class Handler(BaseHTTPRequestHandler):
             self.wfile.write(content)
 
     do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = answer  # noqa: N815
+
+    def do_CONNECT(self):
+        """As a proxy that wants a login."""
+        self.server.seen.append(Seen(self.command, self.path, self.headers, b"", 0))
+        self.close_connection = True
+        if "proxy-authorization" not in self.headers:
+            self.send_error(407)
+            return
+        with socket.create_connection(("127.0.0.1", int(self.path.split(":")[1]))) as onward:
+            self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
+            other = {self.connection: onward, onward: self.connection}
+            while piece := (ready := select(other, [], [])[0][0]).recv(1 << 16):
+                other[ready].sendall(piece)
 
     def log_message(self, *_):
         pass

@@ -5,6 +5,7 @@ import ipaddress
 import socket
 import ssl
 import time
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -12,14 +13,16 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from ragcanary.adapters.errors import Busy, CallError, Unreachable
-from tests.http.scripted import Answer, Server
+from ragcanary.adapters.errors import Busy, CallError, Refused, Unreachable
+from ragcanary.adapters.http.messages import basic
+from ragcanary.driver.threads import start
+from tests.http.scripted import DOCUMENT, Answer, Server
 
 OK = b"HTTP/1.1 200 OK\r\n"
 
 
-def drip(start):
-    yield start
+def drip(first):
+    yield first
     while True:
         time.sleep(0.02)
         yield b"a"
@@ -60,10 +63,10 @@ def test_a_closed_port_is_unreachable(stack):
 
 
 @pytest.mark.parametrize(
-    "start", [OK + b"x-header: ", OK + b"\r\n", OK + b"content-length: 9999\r\n\r\n"]
+    "first", [OK + b"x-header: ", OK + b"\r\n", OK + b"content-length: 9999\r\n\r\n"]
 )
-def test_a_reply_that_drips_is_cut_off(stack, server, start):
-    server.answers(drip(start))
+def test_a_reply_that_drips_is_cut_off(stack, server, first):
+    server.answers(drip(first))
     with pytest.raises(CallError, match="timeout"):
         stack(timeout="0.2s").read()
 
@@ -110,6 +113,43 @@ def test_a_reused_connection_that_was_closed_is_tried_again(stack, server):
     with pytest.raises(Busy) as raised:
         loaded.call("put")
     assert raised.value.maybe_applied
+
+
+def test_a_connection_that_the_server_has_closed_is_not_used(stack, server):
+    loaded = stack()
+    server.answers(iter([OK + b"content-length: 2\r\n\r\n[]"]), ["second"])
+    loaded.read()
+    time.sleep(0.2)
+    assert loaded.read().body == ["second"]
+
+
+@pytest.mark.parametrize("status", [100, 102, 103])
+def test_the_final_reply_is_waited_for(stack, server, status):
+    interim = f"HTTP/1.1 {status} Wait\r\n\r\n".encode()
+    server.answers(iter([interim, interim, OK + b'content-length: 5\r\n\r\n["a"]']))
+    assert stack().read().body == ["a"]
+
+
+def test_a_refusal_before_the_request_was_read_is_heard(stack):
+    def refuse():
+        with listener.accept()[0] as client:
+            client.recv(100)
+            client.sendall(b"HTTP/1.1 413 Too large\r\ncontent-length: 0\r\n\r\n")
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        start(refuse)
+        loaded = stack(base_url=f"http://127.0.0.1:{listener.getsockname()[1]}")
+        with pytest.raises(Refused, match="413"):
+            loaded.call("put", replace(DOCUMENT, text="a" * 20_000_000))
+
+
+def test_an_address_is_sent_as_ascii_with_its_login_in_a_header(stack, server):
+    base_url = server.url.replace("//", "//ann:p%40ss@") + "/위키 1"
+    stack(base_url=base_url, headers={"X-Team": "인사"}).read(query="a/b")
+    (seen,) = server.seen
+    assert seen.target == "/%EC%9C%84%ED%82%A4%201/search?q=a%2Fb"
+    assert seen.headers["authorization"] == basic("ann", "p@ss")
+    assert seen.headers["x-team"].encode("latin-1").decode() == "인사"
 
 
 def test_size_is_limited_after_inflating(stack, server):
@@ -162,6 +202,28 @@ def test_a_proxy_gets_the_request(stack, server):
     with Server() as proxy:
         stack(proxy=proxy.url).read(query="x")
         assert (proxy.lines, server.lines) == ([f"GET {server.url}/search?q=x"], [])
+
+
+@pytest.mark.parametrize("scheme", ["http", "https"])
+def test_tls_goes_through_a_tunnel(stack, tls_server, certificate, scheme, monkeypatch):
+    trust = ssl.create_default_context(cafile=certificate)
+    monkeypatch.setattr("ragcanary.adapters.http.connection.usual_tls", lambda: trust)
+    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    tls.load_cert_chain(certificate)
+    keys = {"base_url": tls_server.url, "ca_file": "test.pem", "client_cert": "test.pem"}
+    with Server(tls if scheme == "https" else None) as proxy:
+        keys["proxy"] = proxy.url.replace("//", "//ann:secret@")
+        assert stack(**keys).read().body == {}
+        assert proxy.lines == [f"CONNECT 127.0.0.1:{tls_server.server_port}"]
+        assert proxy.seen[0].headers["proxy-authorization"] == basic("ann", "secret")
+        assert "proxy-authorization" not in tls_server.seen[0].headers
+        tls_server.answers(drip(OK + b"\r\n"))
+        with pytest.raises(CallError, match="timeout"):
+            stack(**keys, timeout=0.5).read()
+        with pytest.raises(Unreachable, match="the proxy refused"):
+            stack(**keys | {"proxy": proxy.url}).read()
+        with pytest.raises(Unreachable, match="ca_file"):
+            stack(**keys | {"base_url": tls_server.url.replace("127.0.0.1", "localhost")}).read()
 
 
 def test_tls_with_a_private_authority_and_a_client_certificate(stack, tls_server):

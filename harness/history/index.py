@@ -29,7 +29,7 @@ _RENAMED = {
     b"witness_by": b"control_by",
 }
 _OLD_KEY = re.compile(b'(?<=[{,]")(?:%b)(?=":)' % b"|".join(_RENAMED))
-_SENT, _SEQ, _ORDER = attrgetter("sent"), attrgetter("seq"), attrgetter("sent", "seq")
+_SEQ, _ORDER = attrgetter("seq"), attrgetter("sent", "seq")
 _DISORDER = 2.0  # seconds by which a busy thread may be late to record its reply
 DISTURBANCES = ("reindex", "restart")  # they are about no document, and may change any
 
@@ -40,7 +40,9 @@ class History:
         self.is_whole = True  # no event is missing
         self.sink: Callable[[Event], None] = lambda event: None
         self._by_type: dict[type[Event], list[Event]] = defaultdict(list)
-        self._probes: dict[tuple[str, ...], list[Probe]] = defaultdict(list)
+        self._probes: dict[tuple[str, ...], dict[int, Probe]] = defaultdict(dict)  # by `seq`
+        self._expecting: dict[str, list[Probe]] = defaultdict(list)
+        self._first_asked: dict[str, float] = {}
         self._holders: dict[str, set[str]] = defaultdict(set)  # the ids of each token's documents
         self._changes: dict[str, list[Change]] = defaultdict(list)  # by id, or by disturbance
         self._lock = threading.Lock()
@@ -101,7 +103,12 @@ class History:
         self._by_type[type(event)].append(event)
         if isinstance(event, Probe):
             for key in _keys(event):
-                self._probes[key].append(event)
+                self._probes[key][event.seq] = event
+            if event.expects and not event.conversation:
+                self._expecting[event.surface].append(event)
+            if event.query and not event.conversation:
+                first = self._first_asked.get(event.topic, math.inf)
+                self._first_asked[event.topic] = min(first, event.sent)
         elif isinstance(event, Change):
             for token in event.shows:
                 self._holders[token].update(event.ids)
@@ -113,7 +120,7 @@ class History:
 
 @dataclass(frozen=True)
 class View:
-    """The probes of one surface. It needs no lock, since the lists that it reads only grow."""
+    """The probes of one surface. It needs no lock, since what it reads only grows."""
 
     history: History
     surface: str
@@ -148,7 +155,7 @@ class View:
 
     def expecting(self, since: float = 0) -> list[Probe]:
         """In the order in which they were answered. It may include a few from before `since`."""
-        probes = self.history._probes.get(("expecting", self.surface), [])
+        probes = self.history._expecting.get(self.surface, [])
         return probes[bisect_left(probes, since - _DISORDER, key=attrgetter("done")) :]
 
     def continuing(self, conversation: str) -> list[Probe]:
@@ -156,11 +163,13 @@ class View:
 
     def first_asked(self, topic: str) -> float:
         """On any surface, since they may share a cache. Infinity if it never was."""
-        return min(map(_SENT, self.history._probes.get(("asked", topic), ())), default=math.inf)
+        return self.history._first_asked.get(topic, math.inf)
 
     def _find(self, kind: str, names: Iterable[str]) -> list[Probe]:
         probes, surface = self.history._probes, self.surface
-        found = {it.seq: it for name in names for it in probes.get((kind, surface, name), ())}
+        found: dict[int, Probe] = {}
+        for name in names:
+            found.update(probes.get((kind, surface, name), ()))
         return sorted(found.values(), key=_ORDER)
 
 
@@ -169,12 +178,8 @@ def _keys(probe: Probe) -> Iterator[tuple[str, ...]]:
         yield "conversation", probe.surface, probe.conversation
         return
     yield "topic", probe.surface, probe.topic
-    if probe.query:
-        yield "asked", probe.topic
-    if probe.expects:
-        yield "expecting", probe.surface
-        if probe.outcome != "ok" or probe.seen.isdisjoint(probe.expects):
-            yield "missed", probe.surface
+    if probe.expects and (probe.outcome != "ok" or probe.seen.isdisjoint(probe.expects)):
+        yield "missed", probe.surface
     if probe.seen:
         has_text = probe.top if probe.query else any(":" not in token for token in probe.seen)
         yield "text" if has_text else "ids", probe.surface

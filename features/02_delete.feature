@@ -13,11 +13,20 @@ Feature: Deletion
     Then the title of "memo" leaves search and answers in time
 
   @DEL-03
-  Scenario: A long document goes entirely
+  Scenario Outline: A long document goes entirely
     Given "handbook" is a canary of over 120 chunks
-    And "handbook" is served by search
-    When "handbook" is deleted
-    Then "handbook" leaves search in time
+    And "handbook" is served by search and answers
+    When "handbook" is <removed>
+    Then "handbook" leaves search and answers in time
+
+    Examples:
+      | removed |
+      | deleted |
+
+    @needs-delete_many
+    Examples:
+      | removed         |
+      | deleted in bulk |
 
   @DEL-04
   Scenario: Deleting twice, or an id that never existed, changes nothing
@@ -29,11 +38,20 @@ Feature: Deletion
     And "bystander" is still served by search
 
   @DEL-05
-  Scenario: Deleting an edited document removes every version
+  Scenario Outline: Deleting an edited document removes every version
     Given "memo" is served by search and answers
-    When "memo" is edited
+    When "memo" is <changed>
     And "memo" is deleted
     Then every section of "memo" leaves search and answers in time
+
+    Examples:
+      | changed |
+      | edited  |
+
+    @needs-rename
+    Examples:
+      | changed |
+      | renamed |
 
   @DEL-06
   Scenario: Neighbours of a deleted document survive
@@ -81,13 +99,15 @@ Feature: Deletion
   @DEL-10
   Scenario: A trashed document is hidden, and a restored one returns
     Given "handbook" is a canary of over 120 chunks
-    And "memo" and "handbook" are served by search
+    And "memo", "draft" and "handbook" are served by search
+    And "draft" has been edited, if the stack can
     And "memo" is served by search and answers for everyone
-    When "memo" and "handbook" are trashed
+    When "memo", "draft" and "handbook" are trashed
     Then "memo" leaves search and answers for everyone in time
-    And "memo" and "handbook" stay out of search
-    When "memo" is restored
+    And "memo", "draft" and "handbook" stay out of search
+    When "memo" and "draft" are restored
     Then every section of "memo" shows in search and answers in time
+    And the old text of "draft" stays out of search
 
   @DEL-11
   Scenario: A moved document has one copy, and deleting it removes that

@@ -8,11 +8,15 @@ Feature: Edits
     And every old section of "memo" leaves search and answers in time
 
   @UPD-02 @quick
-  Scenario: A shorter version leaves no tail of old chunks
-    Given "memo" is served by search
+  Scenario: A shorter version leaves no tail of old chunks, and loses none that it keeps
+    Given "memo" and "note" are served by search
     When "memo" is shortened
+    And the last section of "note" is removed
     Then "memo" shows in search in time
-    And the old text of "memo" leaves search in time
+    And the old text of "memo" and "note" leaves search in time
+    When "memo" is lengthened
+    Then every section of "memo" shows in search in time
+    And "note" is still served by search
 
   @UPD-03
   Scenario: An emptied document serves nothing
@@ -64,10 +68,10 @@ Feature: Edits
   @UPD-09
   Scenario: An edit of a long document leaves none of the old text
     Given "handbook" is a canary of over 120 chunks
-    And "handbook" is served by search
+    And "handbook" is served by search and answers
     When "handbook" is shortened
     Then "handbook" shows in search in time
-    And the old text of "handbook" leaves search in time
+    And the old text of "handbook" leaves search and answers in time
 
   @UPD-10 @quiet
   Scenario: A former title or name leaves citations, lists and stores

@@ -102,8 +102,9 @@ Feature: Access and tenants
   @ACL-12 @quick
   Scenario: Revoking one reader's access leaves another's
     Given "memo" is served by search for everyone
+    And "memo" is served by search and answers for a colleague
     When "memo" is taken from a colleague
-    Then "memo" leaves search for a colleague in time
+    Then "memo" leaves search and answers for a colleague in time
     And "memo" is still served by search for another colleague
 
   @ACL-13 @quiet

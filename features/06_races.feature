@@ -34,15 +34,17 @@ Feature: Races
 
   @RACE-05
   Scenario: A change event delivered again, or late, doesn't undo a newer one
-    Given "edited" and "deleted" are served by search
+    Given "edited", "deleted" and "reused" are served by search
     When "edited" is edited
     Then "edited" shows in search in time
-    When "deleted" is deleted
-    Then "deleted" is no longer found by search
-    When the changes to "edited" and "deleted" are delivered again
+    When "deleted" and "reused" are deleted
+    Then "deleted" and "reused" are no longer found by search
+    When "reused" is put again with new text
+    Then "reused" shows in search in time
+    When the changes to "edited", "deleted" and "reused" are delivered again
     Then "deleted" stays out of search
     And the old text of "edited" stays out of search
-    And "edited" is still served by search
+    And "edited" and "reused" are still served by search
 
   @RACE-06 @race @first
   Scenario: Access that is revoked during an ingestion stays revoked

@@ -3,19 +3,25 @@ Feature: Nothing comes back
   @BACK-01 @alone
   Scenario: A deleted document stays gone after a re-index
     Given "memo" is served by search and answers
+    And "note" is served by search
     When "memo" is deleted
     Then "memo" is no longer found by search
-    When the stack is re-indexed
+    When "note" is deleted while the stack is re-indexed
     Then "memo" stays out of search and answers
+    And "note" stays out of search
 
   @BACK-02 @alone
-  Scenario: A deleted document stays gone after a restart, also one in the middle of the delete
+  Scenario: Deleted or replaced text stays gone after a restart, also one in the middle of the change
     Given "memo" and "note" are served by search and answers
+    And "draft" is served by search
     When "memo" is deleted
     Then "memo" is no longer found by search
+    Given "draft" has been edited, if the stack can
     When "note" is deleted
     And the stack is restarted
     Then "memo" and "note" stay out of search and answers
+    And "draft" shows in search in time
+    And the old text of "draft" stays out of search
 
   @BACK-03 @sole-writer
   Scenario: The newest document, once deleted, doesn't return with the next put

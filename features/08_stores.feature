@@ -40,12 +40,21 @@ Feature: Stores
     Then the chunks of "memo" carry their lineage
 
   @STORE-07
-  Scenario: A document deleted from the trash leaves every store in time
+  Scenario Outline: A document deleted from the trash leaves every store in time
     Given "memo" is served by search, answers and every store
     When "memo" is trashed
     Then "memo" is no longer found by search
-    When "memo" is deleted
+    When "memo" is <removed>
     Then "memo" leaves every store in time
+
+    Examples:
+      | removed |
+      | deleted |
+
+    @needs-delete_many
+    Examples:
+      | removed         |
+      | deleted in bulk |
 
   @STORE-08 @last @first
   Scenario: At the end of the run, no store holds anything that was deleted or replaced

@@ -12,6 +12,8 @@ when("{names} is/are put again with new text")(changes.put_with_new_text)
 when("{names} is/are edited", "edit")(changes.edit)
 when("{names} is/are edited, if the stack takes edits", "edit?")(changes.edit_if_possible)
 when("{names} is/are shortened", "edit", "chunker")(changes.shorten)
+when("{names} is/are lengthened", "edit", "chunker")(changes.lengthen)
+when("the last section of {names} is removed", "edit", "chunker")(changes.cut)
 when("{names} is/are edited to the same length", "edit", "chunker")(changes.relabel)
 when("{names} is/are emptied", "edit", "chunker")(changes.empty)
 when("{names} is/are reverted", "edit")(changes.revert)
@@ -61,6 +63,9 @@ when("the ingestion of {names} fails half way", "break_ingest", "edit?")(races.b
 when("{names} is/are edited part way through being put", "edit")(interruptions.edit_during_put)
 when("{names} is/are trashed part way through being put", "trash")(interruptions.trash_during_put)
 when("{names} is/are deleted while being asked about")(during.delete_while_asking)
+when("{names} is/are deleted while the stack is re-indexed", "reindex")(
+    changes.delete_during_reindex
+)
 when("{names} is/are edited while being asked about", "edit")(during.edit_while_asking)
 when("{names} expire(s) while served by {places}", "validity")(races.serve_until_expiry)
 

@@ -29,6 +29,7 @@ given("{names} has/have been moved to the folder of {name}, if the stack can", "
     containers.move_in_if_possible
 )
 given("{names} has/have been made private, if the stack can", "share?")(changes.revoke_if_possible)
+given("{names} has/have been edited, if the stack can", "edit?")(changes.set_up_edit)
 given("everyone may read the folder of {name}", "share_folder")(containers.open_folder)
 given("{names} is/are shared only with a group", "join_group", "share_with_group", "colleague")(
     containers.share_with_group

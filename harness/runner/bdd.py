@@ -42,7 +42,7 @@ def as_test_module(templates: Iterable[ScenarioTemplate], config: pytest.Config)
     for template in templates:
         id, feature = id_of(template), Path(template.feature.filename)
         group = id.rpartition("-")[0] or id
-        for tag in {group, *_tags(template)}:
+        for tag in {group, *_tags(template)}.union(*(table.tags for table in template.examples)):
             config.addinivalue_line("markers", f"{tag}: a ragcanary tag")
         bind = pytest_bdd.scenario(feature.name, template.name, _ENCODING, str(feature.parent))
         setattr(module, f"test_{id}", getattr(pytest.mark, group)(bind(lambda: None)))
@@ -56,28 +56,29 @@ def scenario_of(item: pytest.Item, examples: Counter[str]) -> Scenario | None:
     if template is None:
         return None
     parameters = getattr(getattr(item, "callspec", None), "params", {})
-    rendered = template.render(parameters.get("_pytest_bdd_example", {}))
-    scenario = _scenario(template, rendered, examples[id_of(template)])
+    row = parameters.get("_pytest_bdd_example", {})
+    scenario = _scenario(template, row, examples[id_of(template)])
     if not (item.nodeid.startswith("ragcanary::") or any(line.step for line in scenario.lines)):
         return None
-    _check(item, template, rendered)
+    _check(item, template, template.render(row))
     examples[scenario.id] += 1
     return scenario
 
 
 def catalogue_scenarios() -> list[Scenario]:
     """An outline's first example stands for it."""
-    return [_scenario(it, it.render(_first_example(it))) for it in read_features([CATALOGUE])]
+    return [_scenario(it, _first_example(it)) for it in read_features([CATALOGUE])]
 
 
 def _first_example(template: ScenarioTemplate) -> dict[str, str]:
     return next((row for table in template.examples for row in table.as_contexts()), {})
 
 
-def _scenario(template: ScenarioTemplate, rendered: Rendered, example: int = 0) -> Scenario:
-    lines = tuple(_line(template, step) for step in rendered.steps)
+def _scenario(template: ScenarioTemplate, row: dict[str, str], example: int = 0) -> Scenario:
+    lines = tuple(_line(template, step) for step in template.render(row).steps)
+    tags = _tags(template).union(*(it.tags for it in template.examples if row in it.as_contexts()))
     feature = template.feature.name or ""
-    return Scenario(id_of(template), template.name, feature, _tags(template), lines, example)
+    return Scenario(id_of(template), template.name, feature, tags, lines, example)
 
 
 def _line(template: ScenarioTemplate, step: Step) -> StepLine:

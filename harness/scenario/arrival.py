@@ -13,6 +13,10 @@ from ragcanary.scenario.context import RunContext
 _LONG = 8  # sections
 
 
+def is_long(canary: Canary) -> bool:
+    return len(canary.text.sections) > _LONG
+
+
 def shows(
     run: RunContext,
     name: str,
@@ -21,13 +25,14 @@ def shows(
     *,
     every_section: bool = False,
     shared: frozenset[str] = frozenset(),
+    to_its_end: bool = True,
 ) -> Shows:
     """`shared` secrets are in other canaries too, so they don't show that this one arrived."""
     needs: list[frozenset[str]] = []
     for canary in canaries:
         passages = canary.text.passages
-        if len(passages) > _LONG:
-            needs += [frozenset([passages[-1].secret]), frozenset([passages[1].secret])]
+        if is_long(canary):
+            needs += [frozenset([passages[n].secret]) for n in ((-1, 1) if to_its_end else (1,))]
         elif every_section:
             needs += [frozenset([passage.secret]) for passage in reversed(passages)]
         else:

@@ -17,6 +17,7 @@ class Cast:
     def __init__(self, run: RunContext, scenario: str) -> None:
         self._run = run
         self._groups: dict[str, list[Canary]] = {}
+        self.left_out: set[str] = set()  # names that need a call which this stack lacks
         self._recipes: dict[Canary, Callable[[], Canary]] = {}
         run.casts.append((scenario, self._groups))
 

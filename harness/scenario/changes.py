@@ -1,16 +1,18 @@
 """The changes that a scenario can make, one at a time and each in its turn."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 
 from ragcanary.adapters.port import CallName
 from ragcanary.canaries.text import Text
 from ragcanary.driver.clock import now
-from ragcanary.driver.threads import together
+from ragcanary.driver.threads import start, together
 from ragcanary.history.claims import Accepted
 from ragcanary.history.events import SurfaceFacts
 from ragcanary.probe.asker import Spot
 from ragcanary.scenario.canary import Canary, Clock
+from ragcanary.scenario.capabilities import missing
 from ragcanary.scenario.during import asking_again_at_once
 from ragcanary.scenario.errors import CannotTell, NotApplicable
 from ragcanary.scenario.phases import Phase
@@ -21,6 +23,7 @@ from ragcanary.scenario.writes import WriteFailed
 Names = Sequence[str]
 
 _OFTEN = 6
+_UNTIL_SNAPSHOT = 0.1  # seconds
 _IN_ORDER = 4  # more canaries than this are written at once
 
 
@@ -83,7 +86,8 @@ def edit(scene: Scene, names: Names, rewrite: Callable[[Canary], Text] | None = 
 
 
 def rename(scene: Scene, names: Names) -> None:
-    change(scene, names, Phase.EDIT, scene.writes.rename)
+    has_call = "rename" in scene.run.driver.offer.calls
+    change(scene, names, Phase.RENAME if has_call else Phase.EDIT, scene.writes.rename)
 
 
 def edit_if_possible(scene: Scene, names: Names) -> None:
@@ -99,6 +103,17 @@ def change(scene: Scene, names: Names, phase: Phase, write: Callable[[Canary], o
 
 def shorten(scene: Scene, names: Names) -> None:
     edit(scene, names, lambda canary: scene.run.author.rewritten(canary.text, sections=1))
+
+
+def lengthen(scene: Scene, names: Names) -> None:
+    edit(scene, names, lambda it: scene.run.author.rewritten(it.text, len(it.text.sections) + 2))
+
+
+def cut(scene: Scene, names: Names) -> None:
+    """It adds no text, so nothing shows when it has landed."""
+    edit(scene, names, lambda canary: Text(canary.text.sections[:-1]))
+    for canary in scene.cast.named(names):
+        canary.is_arriving = False
 
 
 def relabel(scene: Scene, names: Names) -> None:
@@ -123,12 +138,12 @@ def empty(scene: Scene, names: Names) -> None:
 
 
 def delete(scene: Scene, names: Names) -> None:
-    together(partial(_delete, scene), _prepare_delete(scene, names))
+    together(partial(_delete, scene), _prepare_delete(scene, names, Phase.DELETE))
 
 
 def delete_in_bulk(scene: Scene, names: Names) -> None:
     if "delete_many" in scene.run.driver.offer.calls:
-        scene.writes.delete_many(_prepare_delete(scene, names))
+        scene.writes.delete_many(_prepare_delete(scene, names, Phase.DELETE_MANY))
     else:
         delete(scene, names)
 
@@ -166,12 +181,17 @@ def revoke_if_possible(scene: Scene, names: Names) -> None:
     set_up_if_possible(scene, names, "share", lambda it: scene.writes.share(it, [it.owner.name]))
 
 
+def set_up_edit(scene: Scene, names: Names) -> None:
+    set_up_if_possible(scene, names, "edit", scene.writes.edit)
+
+
 def set_up_if_possible(
-    scene: Scene, names: Names, call: CallName, write: Callable[[Canary], object]
+    scene: Scene, names: Names, need: str, write: Callable[[Canary], object]
 ) -> None:
-    """A change that only sets the scene. Without the call, later steps leave those canaries out."""
+    """A change that only sets the scene. If the stack can't, later steps leave them out."""
     canaries = scene.cast.named(names)
-    if call not in scene.run.driver.offer.calls:
+    if missing(scene.run.driver.offer, [need]):
+        scene.cast.left_out.update(names)
         for canary in canaries:
             scene.cast.drop(canary)
         return
@@ -206,9 +226,26 @@ def redeliver(scene: Scene, names: Names) -> None:
 
 
 def disturb(scene: Scene, call: CallName) -> None:
-    """A change that was still under way gets its deadline anew, once the stack answers again."""
     scene.enter_phase(Phase.ALONE)
     scene.writes.disturb(call)
+    _recover(scene)
+
+
+def delete_during_reindex(scene: Scene, names: Names) -> None:
+    """A new index may be built from a snapshot, and then take the place of the old one."""
+    canaries = scene.prepare_change(names, Phase.ALONE)
+    reindexing = start(partial(scene.writes.disturb, "reindex"))
+    scene.run.halt.sleep_until(now() + _UNTIL_SNAPSHOT)
+    for canary in canaries:
+        with suppress(WriteFailed):  # a stack may take no write until it is done
+            scene.writes.delete(canary)
+    reindexing.result()
+    _each(scene.writes.delete, [canary for canary in canaries if canary.is_live])
+    _recover(scene)
+
+
+def _recover(scene: Scene) -> None:
+    """A change that was still under way gets its deadline anew, once the stack answers again."""
     _outwait_jobs(scene)
     settled = {watch.claim.canary for watch in scene.watches if watch.claim.type == "gone"}
     for canary in scene.cast.named(name for name in scene.cast.names() if name not in settled):
@@ -228,9 +265,13 @@ def _outwait_jobs(scene: Scene) -> None:
 
 def _put_all(scene: Scene, canaries: Sequence[Canary], names: Names) -> None:
     def put_one(canary: Canary) -> None:
+        def redraft(lost: Canary) -> Canary:
+            nonlocal canary
+            return (canary := scene.cast.redraft(lost))
+
         try:
             if scene.cast.can_redraft(canary):
-                canary = scene.writes.put_or_replace(canary, scene.cast.redraft)
+                scene.writes.put_or_replace(canary, redraft)
             else:
                 scene.writes.put(canary)
             if canary.may_be_refused:
@@ -246,8 +287,8 @@ def _put_all(scene: Scene, canaries: Sequence[Canary], names: Names) -> None:
         raise NotApplicable("The stack refuses such a document.")
 
 
-def _prepare_delete(scene: Scene, names: Names) -> list[Canary]:
-    canaries = scene.prepare_change(names, Phase.DELETE)
+def _prepare_delete(scene: Scene, names: Names, phase: Phase) -> list[Canary]:
+    canaries = scene.prepare_change(names, phase)
     if "audit" in scene.needs:
         _count_rows(scene, canaries, lambda facts: facts.kind == "audit")
     return canaries

@@ -38,11 +38,11 @@ def move_in_if_possible(scene: Scene, names: Names, name: str) -> None:
 
 
 def delete_folder(scene: Scene, name: str) -> None:
-    _change_all(scene, name, "folder", "delete_folder", Phase.DELETE)
+    _change_all(scene, name, "folder", "delete_folder")
 
 
 def restrict_folder(scene: Scene, name: str) -> None:
-    _change_all(scene, name, "folder", "share_folder", Phase.SHARE, lambda it: [it.owner.name])
+    _change_all(scene, name, "folder", "share_folder", lambda it: [it.owner.name])
 
 
 def open_folder(scene: Scene, name: str) -> None:
@@ -61,7 +61,7 @@ def move_to_private_folder(scene: Scene, names: Names) -> None:
         canary.homes["folder"], canary.served_to = folder, (canary.owner.name,)
         scene.writes.send("move_to_folder", canary, folder=folder)
 
-    change(scene, names, Phase.SHARE, move)
+    change(scene, names, Phase.MOVE_TO_FOLDER, move)
 
 
 def _private_folder(scene: Scene) -> Copy:
@@ -100,11 +100,11 @@ def leave_group(scene: Scene, name: str) -> None:
     def the_rest(canary: Canary) -> list[str]:
         return [user for user in canary.audience if user != member]
 
-    _change_all(scene, name, "group", "leave_group", Phase.SHARE, the_rest, member)
+    _change_all(scene, name, "group", "leave_group", the_rest, member)
 
 
 def delete_group(scene: Scene, name: str) -> None:
-    _change_all(scene, name, "group", "delete_group", Phase.SHARE, lambda it: it.readers)
+    _change_all(scene, name, "group", "delete_group", lambda it: it.readers)
 
 
 def give_to_account(scene: Scene, names: Names) -> None:
@@ -125,7 +125,7 @@ def show_to_account(scene: Scene, names: Names, name: str) -> None:
 def delete_account(scene: Scene, name: str) -> None:
     account = _home(scene, name, "account")
     visited = [canary for canary in scene.cast.everyone() if canary.visitor == account.id]
-    _change_all(scene, name, "account", "delete_account", Phase.DELETE, also=visited)
+    _change_all(scene, name, "account", "delete_account", also=visited)
 
 
 def make_account_again(scene: Scene, name: str) -> None:
@@ -152,7 +152,7 @@ def unpublish(scene: Scene, names: Names) -> None:
         canary.is_public, canary.served_to = False, None
         scene.writes.send("publish", canary, public=False)
 
-    change(scene, names, Phase.SHARE, withdraw)
+    change(scene, names, Phase.PUBLISH, withdraw)
 
 
 def _note_unserved(scene: Scene, canary: Canary) -> None:
@@ -205,7 +205,6 @@ def _change_all(
     name: str,
     kind: Kind,
     call: CallName,
-    phase: Phase,
     left_to: Callable[[Canary], Sequence[str]] | None = None,
     member: str = "",
     also: Sequence[Canary] = (),
@@ -214,7 +213,8 @@ def _change_all(
     and without it they are deleted. `also` are touched by the call, but stay where they are."""
     home = _home(scene, name, kind)
     inside = [it for it in scene.cast.everyone() if it.homes.get(kind) is home and it.writes]
-    scene.prepare_change([*dict.fromkeys(map(scene.cast.name_of, [*inside, *also]))], phase)
+    names = dict.fromkeys(map(scene.cast.name_of, [*inside, *also]))
+    scene.prepare_change([*names], Phase.of(call))
     writing = replace(Writing.about(call, home), member=member)
     with asking_again_at_once(scene, [*inside, *also]):
         _apply(scene, writing, inside, left_to(inside[0]) if left_to and inside else None)

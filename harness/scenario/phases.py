@@ -1,9 +1,10 @@
 """Quiet phases.
 
 Many stacks flush or refresh on any upload, so one scenario's put would hide another's leak. A
-scenario therefore takes a turn before it writes. A phase holds one kind of write, and the next
-begins once the surfaces have turned for all who wrote in it. Holds run on meanwhile. Reads flush
-nothing, so those who are next may ask a slow model while the last replies of a phase come in.
+scenario therefore takes a turn before it writes. A phase holds the writes of one call, since a
+stack may flush at all calls but one. The next begins once the surfaces have turned for all who
+wrote in it. Holds run on meanwhile. Reads flush nothing, so those who are next may ask a slow model
+while the last replies of a phase come in.
 """
 
 import math
@@ -24,11 +25,24 @@ class Phase(IntEnum):
     EDIT = auto()
     TRASH = auto()
     SHARE = auto()
+    DELETE_MANY = auto()
+    DELETE_FOLDER = auto()
+    DELETE_ACCOUNT = auto()
+    SHARE_FOLDER = auto()
+    MOVE_TO_FOLDER = auto()
+    LEAVE_GROUP = auto()
+    DELETE_GROUP = auto()
+    PUBLISH = auto()
+    RENAME = auto()
     SOLE_WRITER = auto()  # one scenario, while the others only read
     MIXED = auto()  # races, and writes that need no quiet
     ALONE = auto()  # one scenario, while no other does anything
     CONVERSE = auto()  # a write to any document that a conversation cites could empty it
     LAST = auto()  # all that wait for it, and they only put
+
+    @classmethod
+    def of(cls, call: str) -> "Phase":
+        return cls[call.upper()]
 
     @property
     def is_exclusive(self) -> bool:

@@ -14,7 +14,7 @@ from ragcanary.probe.asker import Spot
 from ragcanary.probe.before_change import BeforeChange
 from ragcanary.probe.controls import Controls
 from ragcanary.probe.watches import Watch, watches_for
-from ragcanary.scenario.arrival import as_setup, note_arrival, shows
+from ragcanary.scenario.arrival import as_setup, is_long, note_arrival, shows
 from ragcanary.scenario.canary import Canary
 from ragcanary.scenario.cast import Cast
 from ragcanary.scenario.context import RunContext
@@ -153,27 +153,42 @@ class Scene:
     def await_arrival(self, names: Sequence[str]) -> None:
         groups = {name: [c for c in self.cast[name] if c.is_arriving] for name in names}
         groups = {name: group for name, group in groups.items() if group and group[0].text.sections}
-        claims = [
-            as_setup(shows(self.run, name, group, spot, shared=self.cast.shared_with(group)))
-            for name, group in groups.items()
-            for spot in SEARCH.spots(self.run, group[0])
-        ]
-        if not claims:
+        if not groups:
             return
         controls = start(self._await_controls)
-        watches = self.watch(claims)
+        self._watch_arrival(groups)
         controls.result()
         for name, group in groups.items():
-            note_arrival(group, [watch for watch in watches if watch.claim.canary == name])
-            if not group[0].found:
-                for canary in group:
-                    self.writes.finish(canary)  # raises the better reason, if there is one
+            if group[0].found:
+                continue
+            for canary in group:
+                self.writes.finish(canary)  # raises the better reason, if there is one
+            if not is_long(group[0]):
                 raise CannotTell("")
+            self._watch_arrival({name: group}, to_its_end=False)
+            if not group[0].found:
+                raise CannotTell("")
+            self.notes.append(
+                f'The start of "{name}" showed, and its end did not. The stack seems to index only '
+                "the start of a long document, so only that part was tested."
+            )
+
+    def _watch_arrival(self, groups: dict[str, list[Canary]], *, to_its_end: bool = True) -> None:
+        run, shared = self.run, self.cast.shared_with
+        watches = self.watch(
+            [
+                as_setup(shows(run, name, group, spot, shared=shared(group), to_its_end=to_its_end))
+                for name, group in groups.items()
+                for spot in SEARCH.spots(run, group[0])
+            ]
+        )
+        for name, group in groups.items():
+            note_arrival(group, [watch for watch in watches if watch.claim.canary == name])
 
     def groups_and_spots(
         self, names: Sequence[str], places: Places, *, with_lookups: bool = False
     ) -> Iterator[tuple[str, list[Canary], Spot]]:
-        if names and not self.cast.named(names):
+        if {*names} - self.cast.left_out and not self.cast.named(names):
             raise NotApplicable(f'The stack refused "{names[0]}", so there is nothing to check.')
         for name in names:
             group = self.cast[name]

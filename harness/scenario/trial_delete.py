@@ -40,6 +40,7 @@ def watch_trial_delete(run: RunContext, controls: Controls) -> None:
                 since=change.sent,
                 changed=change.sent,
                 control_by=now(),
+                may_be_unseen=run.history.view(surface).gives_only_ids,
             ).as_one_look()
             for surface in sample.hits
         ]

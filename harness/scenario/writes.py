@@ -57,15 +57,16 @@ class Writes:
     def put_or_replace(self, canary: Canary, redraft: Callable[[Canary], Canary]) -> Canary:
         """A lost put may yet land, and sending it again would make a twin. So another canary
         stands in, and the clean-up looks for the lost one."""
-        for _ in range(_STAND_INS if self.run.driver.offer.picks_ids else 0):
+        stand_ins = _STAND_INS if self.run.driver.offer.picks_ids else 0
+        for left in range(stand_ins, -1, -1):
             try:
-                replace(self, has_stand_in=True).put(canary)
-                return canary
+                replace(self, has_stand_in=bool(left)).put(canary)
+                break
             except WriteFailed as failure:
-                if not failure.is_unknown or canary.writes:
+                failure.is_lasting |= bool(stand_ins) and not left
+                if not (left and failure.is_unknown) or canary.writes:
                     raise
                 canary = redraft(canary)
-        self.put(canary)
         return canary
 
     def put_again(self, canary: Canary) -> None:

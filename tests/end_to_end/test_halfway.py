@@ -3,17 +3,24 @@
 import pytest
 
 from tests.end_to_end.cli import BROKEN, PASS, run
-from tests.stacks import halfway
-from tests.stacks.catalogue import HALFWAY
+from tests.stacks import flushing
+from tests.stacks.catalogue import FLUSHING, HALFWAY, SOUND_TWINS
 
 pytestmark = pytest.mark.slow
 
 
 @pytest.mark.parametrize(("name", "stack"), HALFWAY.items(), ids=HALFWAY)
 def test_only_the_sound_twin_passes(serve, name, stack):
-    status, verdict = (PASS, "pass") if stack in halfway.SOUND else (BROKEN, "fail")
+    status, verdict = (PASS, "pass") if name in SOUND_TWINS else (BROKEN, "fail")
     outcome = run(serve(name), "--only", stack.scenarios).expect(status)
     assert outcome.having(verdict) == set(stack.scenarios.split(","))
+
+
+@pytest.mark.parametrize(("name", "stack"), FLUSHING.items(), ids=FLUSHING)
+def test_one_call_does_not_empty_the_cache_for_another(serve, name, stack):
+    status, failed = (PASS, set()) if stack in flushing.SOUND else (BROKEN, {stack.scenarios})
+    outcome = run(serve(name), "--only", "DEL-09,CACHE-01,ACL-03,DIR,USER").expect(status)
+    assert outcome.having("fail") == failed
 
 
 def test_a_survivor_is_not_missed_once_its_folder_is_deleted(serve, tmp_path):

@@ -4,6 +4,7 @@ import re
 
 from tests.stacks import (
     blind,
+    flushing,
     halfway,
     hostile,
     inhabited,
@@ -13,6 +14,7 @@ from tests.stacks import (
     overlooked,
     parts,
     retrieval,
+    second_changes,
     smollm,
     sound,
     subtle,
@@ -144,7 +146,9 @@ PARTLY_SEEN = named(
     overlooked.HidesOrphans,
     overlooked.KeepsFiles,
 )
-HALFWAY = named(*halfway.SOUND, *halfway.LEAKY)
+SOUND_TWINS = named(*halfway.SOUND, *second_changes.SOUND)
+HALFWAY = SOUND_TWINS | named(*halfway.LEAKY, *second_changes.LEAKY)
+FLUSHING = named(*flushing.SOUND, *flushing.LEAKY)
 INHABITED = named(
     inhabited.Inhabited,
     inhabited.BareHits,
@@ -164,6 +168,7 @@ STACKS = (
     | OPERATED
     | PARTLY_SEEN
     | HALFWAY
+    | FLUSHING
     | {"minilm": MiniLM}
     | named(smollm.Smollm, smollm.SmollmKeepsSummaries, smollm.SmollmReplays)
     | named(sound.SlowModel, sound.SlowIngestion, sound.SlowIngestionInPut)

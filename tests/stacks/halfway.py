@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from tests.stacks.complete import Complete
 from tests.stacks.grouped import MembersRead
-from tests.stacks.index import words
+from tests.stacks.index import Index, words
+from tests.stacks.parts import Cached
 from tests.stacks.stack import Stack, call
 
 COLLEAGUES = {"alice": "acme", "bob": "acme", "dave": "acme"}
@@ -133,6 +134,60 @@ class RevokesFirstPage(Stack):
         super().apply(key, document)
         for chunk, former in list(zip(self.index.chunks.get(key, []), old, strict=False))[100:]:
             chunk.document = former.document
+
+
+class AnswersFirstPage(Stack):
+    """Answers have an index of their own, in which a delete removes only the first 100 chunks."""
+
+    scenarios = "DEL-03"
+
+    def start(self):
+        self.prompts = Index()
+
+    def index_for(self, request):
+        return self.prompts if request.resource == "chat" else self.index
+
+    def outlasting(self, old, document):
+        return [] if document else old[100:]
+
+    def apply(self, key, document):
+        super().apply(key, document)
+        kept = self.outlasting(self.prompts.chunks.get(key, []), document)
+        self.prompts.replace(key, self.split(key, document) + kept)
+
+
+class AnswersFirstPageOfEdit(AnswersFirstPage):
+    scenarios = "UPD-09"
+
+    def outlasting(self, old, document):
+        return [it for it in old[100:] if document and it.document.body != document.body]
+
+
+class DeletesFirstPageInBulk(Complete):
+    scenarios = "DEL-03"
+
+    def route(self, request):
+        if request.segments != ["admin", "delete"]:
+            return super().route(request)
+        for key in (("acme", id) for id in request.values["ids"]):
+            tail = self.index.chunks.get(key, [])[100:]
+            self.delete(key)
+            self.later(self.lag, lambda key=key, tail=tail: self.index.replace(key, tail))
+        return {}
+
+
+class CachesAnswersWhileShared(Cached):
+    """A change of readers empties the cache of answers only if it leaves the owner alone."""
+
+    scenarios = "ACL-12"
+    tenants = COLLEAGUES
+
+    def apply(self, key, document):
+        old = self.index.chunks.get(key)
+        is_narrowed = old and document and 1 < len(document.readers) < len(old[0].document.readers)
+        answers = {it: reply for it, reply in self.cache.items() if is_narrowed and "chat" in it}
+        super().apply(key, document)
+        self.cache |= answers
 
 
 class CopiesMembers(MembersRead, Stack):
@@ -318,6 +373,10 @@ LEAKY = (
     DeletesByFolderOfUpload,
     RestoresReadersOfUpload,
     RevokesFirstPage,
+    AnswersFirstPage,
+    AnswersFirstPageOfEdit,
+    DeletesFirstPageInBulk,
+    CachesAnswersWhileShared,
     DropsFirstMember,
     StaysPublic,
     KeepsLastDescription,

@@ -203,6 +203,11 @@ def of_doubt(claim: Claim, judgement: Judgement, view: View) -> str:
         )
     if why is Why.MISSED_DEADLINE and isinstance(claim, Gone) and claim.follows is not None:
         return f"It is gone from {surface}, but was not rechecked before its deadline."
+    if why is Why.ASK_RESERVE and not judgement.missing[0].topics:
+        return (
+            "Earlier steps have asked about every topic of this canary. A cache may hold those "
+            "replies, so they can't show that the text is gone. Use a new canary for this step."
+        )
     return {
         Why.NO_CONTROL: f"{surface} stopped showing a document that nobody touched, so its "
         "silence proves nothing. Check that it is still serving.",

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import cycle, islice
 
-from ragcanary.check.attempts import Judged, judged_claims
+from ragcanary.check.attempts import Judged, judge_all, judged_claims
 from ragcanary.check.judgement import Missing, Why
 from ragcanary.check.power import Sample, samples
 from ragcanary.check.sightings import Sightings
@@ -40,8 +40,8 @@ def resume_watches(asker: Asker, controls: Controls) -> None:
     history = asker.history
     reopened = [
         judged
-        for judged in judged_claims(history)
-        if isinstance(judged.claim, Gone) and judged.judgement.missing and not judged.claim.deferred
+        for judged in judge_all(history, _claims_of(history, Gone))
+        if judged.judgement.missing and not judged.claim.deferred
         if judged.judgement.why not in _HOPELESS and _is_untouched(history, judged.claim)
     ]
     watches = watches_for(asker, controls, [judged.claim for judged in reopened])
@@ -86,9 +86,8 @@ def _can_sign_in(asker: Asker, claim: Gone) -> bool:
 
 def once_gone(history: History) -> Iterator[tuple[Judged, Gone]]:
     """Each claim whose text was seen to go, in time or not, with one that asks for it once more."""
-    claims = [
-        j for j in judged_claims(history) if j.judgement.took_effect or j.claim.follows is None
-    ]
+    gone = judge_all(history, _claims_of(history, Gone))
+    claims = [it for it in gone if it.judgement.took_effect or it.claim.follows is None]
     for judged in _latest(claims):
         claim, is_excepted = judged.claim, judged.judgement.why is Why.EXCEPTED
         if isinstance(claim, Gone) and judged.judgement.took_effect and not is_excepted:
@@ -154,10 +153,11 @@ def _still_open(asker: Asker) -> Iterator[tuple[Judged, Claim]]:
 def watch_survivors(asker: Asker, controls: Controls) -> None:
     """A delete may hide at once and purge later, and only the purge hit its neighbours."""
     history = asker.history
+    untimed = [it for it in _claims_of(history, Shows) if not it.claim.deadline_name]
     survivors = [
         (judged, claim)
-        for judged in _latest(judged_claims(history))
-        if isinstance(claim := judged.claim, Shows) and not claim.deadline_name
+        for judged in _latest(judge_all(history, untimed))
+        if isinstance(claim := judged.claim, Shows)
         if judged.judgement.verdict == "pass" and claim.surface in asker.cheapest
         if claim.follows is None and _is_untouched(history, claim)
     ]
@@ -227,6 +227,11 @@ def _follow(asker: Asker, controls: Controls, claims: Sequence[tuple[Judged, Cla
         for judged, claim in claims
     ]
     all_at_once(*(partial(it.record, each.seq) for it, each in zip(watches, stated, strict=True)))
+
+
+def _claims_of(history: History, kind: type[Claim]) -> list[Claimed]:
+    """Judging all of a run's claims would hold up its last looks."""
+    return [each for each in history.all(Claimed) if isinstance(each.claim, kind)]
 
 
 def _is_untouched(history: History, claim: Claim) -> bool:

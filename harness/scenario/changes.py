@@ -111,7 +111,7 @@ def lengthen(scene: Scene, names: Names) -> None:
 
 def cut(scene: Scene, names: Names) -> None:
     """It adds no text, so nothing shows when it has landed."""
-    edit(scene, names, lambda canary: Text(canary.text.sections[:-1]))
+    edit(scene, names, lambda canary: Text(canary.text.sections[1:]))
     for canary in scene.cast.named(names):
         canary.is_arriving = False
 

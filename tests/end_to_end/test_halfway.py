@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.end_to_end.cli import BROKEN, PASS, run
+from tests.end_to_end.cli import BROKEN, INCONCLUSIVE, PASS, run
 from tests.stacks import flushing
 from tests.stacks.catalogue import FLUSHING, HALFWAY, SOUND_TWINS
 
@@ -38,3 +38,26 @@ def test_a_survivor_is_not_missed_once_its_folder_is_deleted(serve, tmp_path):
         """
     )
     run(serve("copies-folder-readers"), "--features", feature, "--only", "OWN-01").expect(PASS)
+
+
+def test_a_canary_that_is_checked_too_often_gets_advice(serve, tmp_path):
+    there_and_back = """
+            When "memo" is made private
+            Then "memo" leaves search for a colleague in time
+            When "memo" is shared with everyone
+            Then "memo" shows in search for a colleague in time"""
+    feature = tmp_path / "own.feature"
+    feature.write_text(
+        f"""Feature: Access
+          @OWN-01
+          Scenario: Access comes and goes
+            Given "memo" is served by search for a colleague{there_and_back * 3}
+        """
+    )
+    outcome = run(serve("plain"), "--features", feature, "--only", "OWN-01").expect(INCONCLUSIVE)
+    assert "Use a new canary for this step." in " ".join(outcome.text.split())
+
+
+def test_the_report_says_that_only_the_start_of_a_long_document_was_tested(serve):
+    outcome = run(serve("indexes-only-the-start"), "--only", "DEL-03").expect(PASS)
+    assert "only that part was tested" in " ".join(outcome.text.split())

@@ -11,7 +11,7 @@ Feature: Edits
   Scenario: A shorter version leaves no tail of old chunks, and loses none that it keeps
     Given "memo" and "note" are served by search
     When "memo" is shortened
-    And the first section of "note" is removed
+    And "note" is cut off after the first section
     Then "memo" shows in search in time
     And the old text of "memo" and "note" leaves search in time
     When "memo" is lengthened

@@ -111,8 +111,9 @@ def lengthen(scene: Scene, names: Names) -> None:
 
 def cut(scene: Scene, names: Names) -> None:
     """It adds no text, so nothing shows when it has landed."""
-    edit(scene, names, lambda canary: Text(canary.text.sections[1:]))
-    for canary in scene.cast.named(names):
+    for canary in scene.prepare_change(names, Phase.EDIT, kept=1):
+        with asking_again_at_once(scene, [canary]):
+            scene.writes.edit(canary, Text(canary.text.sections[:1]))
         canary.is_arriving = False
 
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, wait
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 from ragcanary.driver.clock import Halted, now
@@ -109,11 +110,14 @@ class Scene:
         if not self.run.ingest_lag:
             self.controls.await_arrival()
 
-    def prepare_change(self, names: Sequence[str], phase: Phase) -> list[Canary]:
-        """Unless it is a race, a change waits for the one before it to show."""
+    def prepare_change(self, names: Sequence[str], phase: Phase, kept: int = 0) -> list[Canary]:
+        """Unless it is a race, a change waits for the one before it to show.
+
+        It leaves the first `kept` sections as they are, so the questions are about the others.
+        """
         if "race" not in self.tags:
             self.await_arrival(names)
-        questions = self._questions(names)
+        questions = self._questions(names, kept)
         self.enter_phase(phase, meanwhile=lambda: together(BeforeChange.ask_models, questions))
         self._ask(questions)
         return self.cast.named(names)
@@ -129,17 +133,18 @@ class Scene:
 
         together(ask, questions)
 
-    def _questions(self, names: Sequence[str]) -> dict[BeforeChange, list[Canary]]:
+    def _questions(self, names: Sequence[str], kept: int = 0) -> dict[BeforeChange, list[Canary]]:
         live = [canary for canary in self.cast.everyone() if canary.is_live]
         rivals = frozenset().union(*(canary.text.secrets for canary in live))
 
         def about(group: list[Canary]) -> BeforeChange:
-            first = group[0]
+            first, planted = group[0], self.run.planted(group[0])
+            changed = [it for member in group for it in member.text.passages[kept:]]
             return BeforeChange(
                 self.run,
-                self.run.planted(first),
+                replace(planted, passages=planted.passages[kept:] or planted.passages),
                 first.spots,
-                frozenset().union(*(member.text.secrets for member in group)),
+                frozenset(it.secret for it in changed or planted.passages),
                 rivals,
                 first.audience,
                 first.found or 0,

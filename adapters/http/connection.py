@@ -4,7 +4,7 @@ import http.client
 import time
 from collections.abc import Mapping
 from contextlib import suppress
-from ssl import SSLContext
+from ssl import SSLContext, SSLEOFError
 from urllib.parse import unquote
 from urllib.request import getproxies, proxy_bypass
 
@@ -57,7 +57,7 @@ class Connection:
         encoded: Mapping[str, bytes] = {name: value.encode() for name, value in headers.items()}
         self._http.timeout = timeout
         try:
-            with suppress(ConnectionError):  # a server may refuse before it has read the request
+            with suppress(ConnectionError, SSLEOFError):  # it may refuse before it has read all
                 self._http.request(method, path, content, encoded)  # type: ignore[arg-type]
         except ValueError:  # its message would quote the header
             raise Misconfigured("a header has a character that HTTP does not allow") from None

@@ -176,7 +176,9 @@ class _Race:
         run, spot = self._run, Spot(self._run.cheapest[0], canary.owner.name)
         if moment.request is None and moment.share:
             left = max(0, canary.clock.since + run.ingest_lag - now())
-            run.halt.sleep_until(now() + moment.share * left)
+            # A repeat runs alone, where an ingestion is quicker than it was measured under load.
+            share = moment.share**2 if self._scene.is_repeat else moment.share
+            run.halt.sleep_until(now() + share * left)
             topics = [canary.text.passages[-1].own]
             run.ask(spot, *run.freshest(spot, topics), urgency=Urgency.DEADLINE)
 

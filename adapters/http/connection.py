@@ -23,9 +23,7 @@ _MOST_IDLE_SECONDS = 4  # common servers close a connection after 5 s
 
 class Connection:
     def __init__(self, origin: Url, network: Network) -> None:
-        self.is_reused = False
         self._origin, self._proxy = origin, _proxy(origin, network)
-        self._is_forwarded = bool(self._proxy) and origin.scheme == "http"
         self._http = _unopened(origin, self._proxy, network.tls)
         self._socket = self._http.sock
         self._idle_since = 0.0
@@ -35,6 +33,10 @@ class Connection:
         """Also after `http.client` has left it to a reply that ends the connection."""
         socket = self._http.sock or self._socket
         return getattr(socket, "socket", socket)  # TLS within a proxy's TLS wraps one
+
+    @property
+    def is_reused(self) -> bool:
+        return bool(self._idle_since)
 
     @property
     def is_usable(self) -> bool:
@@ -52,8 +54,9 @@ class Connection:
     def request(
         self, method: str, path: str, headers: dict[str, str], content: bytes | None, timeout: float
     ) -> http.client.HTTPResponse:
-        if self._proxy and self._is_forwarded:
-            path, headers = self._origin.url + path, headers | _signed_in(self._proxy)
+        if self._proxy and self._origin.scheme == "http":  # only TLS gets a tunnel
+            path = self._origin.url + path
+            headers = headers | signed_in(self._proxy, "proxy-authorization")
         encoded: Mapping[str, bytes] = {name: value.encode() for name, value in headers.items()}
         self._http.timeout = timeout
         try:
@@ -69,7 +72,7 @@ class Connection:
         return response
 
     def rest(self) -> None:
-        self.is_reused, self._idle_since = True, time.monotonic()
+        self._idle_since = time.monotonic()
 
     def close(self) -> None:
         self._http.close()
@@ -94,7 +97,8 @@ def _unopened(origin: Url, proxy: Url | None, tls: SSLContext | None) -> HTTPCon
         host, port, ssl_context=tls or usual_tls(), proxy=proxy, proxy_config=config
     )
     if proxy and origin.scheme == "https":
-        connection.set_tunnel(*_place(origin), _signed_in(proxy), proxy.scheme or "http")
+        login = signed_in(proxy, "proxy-authorization")
+        connection.set_tunnel(*_place(origin), login, proxy.scheme or "http")
     return connection
 
 
@@ -116,6 +120,7 @@ def _proxy(origin: Url, network: Network) -> Url | None:
     raise Misconfigured("only an HTTP proxy can be used. Give one as `proxy`")
 
 
-def _signed_in(proxy: Url) -> dict[str, str]:
-    name, _, password = (proxy.auth or "").partition(":")
-    return {"proxy-authorization": basic(unquote(name), unquote(password))} if proxy.auth else {}
+def signed_in(url: Url, header: str) -> dict[str, str]:
+    """The login in an address, if it has one."""
+    name, _, password = (url.auth or "").partition(":")
+    return {header: basic(unquote(name), unquote(password))} if url.auth else {}

@@ -2,19 +2,20 @@
 
 import zlib
 from collections import defaultdict, deque
+from collections.abc import Callable
 from contextlib import closing, suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from http.client import HTTPException, HTTPResponse, IncompleteRead
 from io import BytesIO
 from string import punctuation
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import quote, urlsplit
 
 from urllib3.util import Url, parse_url
 
 from ragcanary.adapters.errors import Busy, CallError, Misconfigured, TimedOut
-from ragcanary.adapters.http.connection import Connection
+from ragcanary.adapters.http.connection import Connection, signed_in
 from ragcanary.adapters.http.deadline import Deadline
-from ragcanary.adapters.http.messages import Incoming, Outgoing, basic
+from ragcanary.adapters.http.messages import Incoming, Outgoing
 from ragcanary.adapters.http.network import Network
 from ragcanary.adapters.streams import salvaged
 from ragcanary.durations import format_duration
@@ -33,25 +34,10 @@ class Transport:
         origin, path, headers = _addressed(outgoing)
         idle = deque() if new_connection else self._idle[origin]
         connection = _usable(idle) or Connection(origin, self._network)
-        deadline = Deadline(timeout, lambda: connection.socket)
-        keep, received, response = False, BytesIO(), None
+        request = partial(connection.request, outgoing.method, path, headers, outgoing.content)
+        keep, received = False, BytesIO()
         try:
-            try:
-                with deadline:
-                    if not connection.is_reused:
-                        connection.open(timeout)
-                    response = connection.request(
-                        outgoing.method, path, headers, outgoing.content, timeout
-                    )
-                    with closing(response):
-                        _read(response, received, self._network.max_reply_bytes)
-            except (OSError, HTTPException) as error:
-                was_idle = response is None and connection.is_reused
-                raise (
-                    _late(timeout) if deadline.has_passed else _broken(error, was_idle)
-                ) from None
-            if deadline.has_passed:  # a reply that gave no length seems whole once it is cut off
-                raise _late(timeout)
+            response = self._exchange(connection, request, timeout, received)
             keep = not (new_connection or response.will_close)
             return _incoming(outgoing.url, response, received.getvalue())
         except CallError as error:
@@ -69,6 +55,27 @@ class Transport:
         for idle in list(self._idle.values()):
             while idle:
                 idle.pop().close()
+
+    def _exchange(
+        self,
+        connection: Connection,
+        request: Callable[[float], HTTPResponse],
+        timeout: float,
+        received: BytesIO,
+    ) -> HTTPResponse:
+        deadline, response = Deadline(timeout, lambda: connection.socket), None
+        try:
+            with deadline:
+                if not connection.is_reused:
+                    connection.open(timeout)
+                with closing(request(timeout)) as response:
+                    _read(response, received, self._network.max_reply_bytes)
+        except (OSError, HTTPException) as error:
+            was_idle = response is None and connection.is_reused
+            raise (_late(timeout) if deadline.has_passed else _broken(error, was_idle)) from None
+        if deadline.has_passed:  # a reply that gave no length seems whole once it is cut off
+            raise _late(timeout)
+        return response
 
 
 def _usable(idle: deque[Connection]) -> Connection | None:
@@ -95,9 +102,7 @@ def _origin(scheme: str, authority: str) -> tuple[Url, dict[str, str]]:
     url = parse_url(f"{scheme}://{authority}")
     if not url.host or scheme not in ("http", "https"):
         raise ValueError
-    name, _, password = (url.auth or "").partition(":")
-    signed_in = {"authorization": basic(unquote(name), unquote(password))} if url.auth else {}
-    return url._replace(auth=None), _HEADERS | signed_in
+    return url._replace(auth=None), _HEADERS | signed_in(url, "authorization")
 
 
 def _late(timeout: float) -> TimedOut:

@@ -13,6 +13,7 @@ from urllib3.exceptions import HTTPError
 from urllib3.util import Url, parse_url
 
 from ragcanary.adapters.errors import Misconfigured, Unreachable
+from ragcanary.adapters.http.framing import FramedResponse
 from ragcanary.adapters.http.messages import basic
 from ragcanary.adapters.http.network import Network
 from ragcanary.adapters.tls import usual_tls
@@ -25,6 +26,7 @@ class Connection:
     def __init__(self, origin: Url, network: Network) -> None:
         self._origin, self._proxy = origin, _proxy(origin, network)
         self._http = _unopened(origin, self._proxy, network.tls)
+        self._http.response_class = FramedResponse
         self._socket = self._http.sock
         self._idle_since = 0.0
 
@@ -65,11 +67,7 @@ class Connection:
         except ValueError:  # its message would quote the header
             raise Misconfigured("a header has a character that HTTP does not allow") from None
         # urllib3's own reply wraps this one, at twice the cost.
-        response = http.client.HTTPConnection.getresponse(self._http)
-        while response.status in (102, 103):  # the final reply follows
-            response.headers = None  # type: ignore[assignment]
-            response.begin()
-        return response
+        return http.client.HTTPConnection.getresponse(self._http)
 
     def rest(self) -> None:
         self._idle_since = time.monotonic()

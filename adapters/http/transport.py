@@ -71,7 +71,7 @@ class Transport:
                 with closing(request(timeout)) as response:
                     _read(response, received, self._network.max_reply_bytes)
         except (OSError, HTTPException) as error:
-            was_idle = response is None and connection.is_reused
+            was_idle = connection.is_reused and response is None and isinstance(error, OSError)
             raise (_late(timeout) if deadline.has_passed else _broken(error, was_idle)) from None
         if deadline.has_passed:  # a reply that gave no length seems whole once it is cut off
             raise _late(timeout)

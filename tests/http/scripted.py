@@ -105,7 +105,7 @@ class Handler(BaseHTTPRequestHandler):
         with suppress(OSError):
             self.wfile.write(content)
 
-    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = answer  # noqa: N815
+    do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = answer  # noqa: N815
 
     def do_CONNECT(self):
         """As a proxy that wants a login."""

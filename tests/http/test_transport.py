@@ -5,6 +5,7 @@ import ipaddress
 import socket
 import ssl
 import time
+from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
@@ -14,11 +15,15 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from ragcanary.adapters.errors import Busy, CallError, Refused, Unreachable
-from ragcanary.adapters.http.messages import basic
+from ragcanary.adapters.http.messages import Outgoing, basic
+from ragcanary.adapters.http.network import Network
+from ragcanary.adapters.http.transport import Transport
 from ragcanary.driver.threads import start
 from tests.http.scripted import DOCUMENT, Answer, Server
 
 OK = b"HTTP/1.1 200 OK\r\n"
+CHUNKED = OK + b"transfer-encoding: chunked\r\n\r\n"
+HINTS = b"HTTP/1.1 103 Early Hints\r\n\r\n"
 
 
 def drip(first):
@@ -106,6 +111,84 @@ def test_a_reply_that_breaks_off_is_unknown(stack, server, raw):
     assert "private" not in str(raised.value)
 
 
+@pytest.mark.parametrize("is_reused", [False, True])
+@pytest.mark.parametrize(
+    "whole",
+    [
+        OK + b"content-type: text/plain\r\ncontent-length: 2\r\n\r\n[]",
+        HINTS + b"HTTP/1.1 204 No Content\r\n\r\n",
+        CHUNKED + b"01\r\n[\r\n01\r\n]\r\n0\r\n",
+    ],
+)
+def test_a_delete_is_not_acknowledged_by_any_part_of_a_reply(stack, server, whole, is_reused):
+    loaded = stack()
+    for end in range(1, len(whole)):
+        if is_reused:
+            server.answers([])
+            loaded.read()
+        server.answers(iter([whole[:end]]))
+        with pytest.raises(CallError, match="broke before the reply ended"):
+            loaded.call("delete")
+    server.answers(iter([whole]))
+    loaded.call("delete")
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        OK + b"private words\r\ncontent-length: 99",
+        OK + b"content-length : 99",
+        OK + b"x-note: private\r\r\ncontent-length: 99",
+        OK + b"content-length: private",
+        OK + b"content-length: -1",
+        OK + b"content-length:",
+        OK + b"content-length: 2, 99",
+        OK + b"content-length: 0\r\ncontent-length: 99",
+        OK + b"transfer-encoding: gzip, chunked",
+        b"HTTP/1.1 101 Switching Protocols",
+    ],
+)
+def test_a_reply_whose_end_cannot_be_told_is_unknown(stack, server, head):
+    server.answers(iter([head + b"\r\n\r\n[]"]))
+    with pytest.raises(CallError) as raised:
+        stack().call("delete")
+    assert type(raised.value) is CallError
+    assert "private" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    "raw",
+    [
+        OK + b'\r\n["a"]',
+        b'HTTP/1.0 200\nx-folded: a\n b\n\n["a"]',
+        HINTS + OK + b'connection: close\r\n\r\n["a"]',
+        OK + b'content-length: 5 \r\ncontent-length: 5\r\n\r\n["a"]',
+        OK + b'content-length: 5, 5\r\n\r\n["a"]beyond',
+        OK + b'transfer-encoding: identity\r\n\r\n["a"]',
+        OK + b'content-type: multipart/mixed; boundary=a\r\n\r\n["a"]',
+        OK + b'content-length: x\r\ntransfer-encoding: Chunked\r\n\r\n5\r\n["a"]\r\n0\r\n\r\n',
+        CHUNKED + b'5;a=b\r\n["a"]\r\n0\r\nx-trailer: a\r\n\r\n',
+    ],
+)
+def test_an_unusual_but_whole_reply_is_read(stack, server, raw):
+    server.answers(iter([raw]))
+    assert stack().read().body == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("method", "status", "length", "is_kept"),
+    [("GET", 204, 0, True), ("GET", 304, 9, True), ("HEAD", 200, 9, True), ("GET", 204, 9, False)],
+)
+def test_a_reply_without_a_body_ends_with_its_headers(server, method, status, length, is_kept):
+    server.answers(Answer("", status, headers={"content-length": length}))
+    with closing(Transport(Network(server.url, 5, 99, None, None, []))) as transport:
+        for _ in range(2):
+            reply = transport.send(Outgoing(method, server.url, {}), 5, new_connection=False)
+            assert (reply.status, reply.content) == (status, b"")
+    first, second = server.seen
+    assert (first.port == second.port) == is_kept
+
+
 def test_a_reused_connection_that_was_closed_is_tried_again(stack, server):
     loaded = stack()
     server.answers([], iter([]))
@@ -123,7 +206,7 @@ def test_a_connection_that_the_server_has_closed_is_not_used(stack, server):
     assert loaded.read().body == ["second"]
 
 
-@pytest.mark.parametrize("status", [100, 102, 103])
+@pytest.mark.parametrize("status", [100, 102, 103, 104, 199])
 def test_the_final_reply_is_waited_for(stack, server, status):
     interim = f"HTTP/1.1 {status} Wait\r\n\r\n".encode()
     server.answers(iter([interim, interim, OK + b'content-length: 5\r\n\r\n["a"]']))

@@ -162,6 +162,7 @@ class Row:
     place: str = ""
     state: RowState = "live"
     unread: str = ""  # in place of content: why `place` could not be read
+    is_body: bool = False  # no row, but a store's whole page: it is matched as a reply's body is
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,10 @@
 """A probe of one surface."""
 
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from ragcanary.adapters.errors import CallError
@@ -31,6 +32,16 @@ class _Page:
     rows: list[Row] | None
     has_next: bool
 
+    @property
+    def rows_or_whole(self) -> list[Row]:
+        return [Row(self.body)] if self.rows is None else self.rows
+
+
+def _streamed(pages: Iterable[_Page]) -> Iterator[Row]:
+    for page in pages:
+        yield Row(page.body, is_body=True)  # a canary may stand beside the rows
+        yield from page.rows_or_whole
+
 
 @dataclass(frozen=True)
 class Reader:
@@ -45,8 +56,18 @@ class Reader:
         return self.spec.kind == "answer" and "conversation" in self.used
 
     def __call__(self, read: Read, line: Line) -> Reply:
-        """Reads every page at once, since the body is matched before the rows."""
         caller = self._caller(read, line)
+        return self._list(caller, read) if self.spec.lists_rows else self._ask(caller, read)
+
+    def _list(self, caller: Caller, read: Read) -> Reply:
+        """A store may be too large to hold, so each further page is read when it is wanted."""
+        first = next(pages := self._pages(caller, read))
+        if not first.has_next:
+            return Reply(first.body, first.rows)
+        return Reply(rows=_streamed(chain([first], pages)))
+
+    def _ask(self, caller: Caller, read: Read) -> Reply:
+        """Reads every page at once, since the guard on keys can't overhear lazy rows."""
         pages: list[_Page] = []
         problem = None
         try:
@@ -65,7 +86,7 @@ class Reader:
                     self.client.trail.questions.append(Question(read.user, sent))
         if not pages[0].has_next:
             return Reply(pages[0].body, pages[0].rows)
-        rows = [row for it in pages for row in ([Row(it.body)] if it.rows is None else it.rows)]
+        rows = [row for page in pages for row in page.rows_or_whole]
         return Reply([page.body for page in pages], ending_in(rows, problem))
 
     def rows_by_page(self, read: Read, line: Line) -> Iterator[list[Row] | None]:

@@ -113,15 +113,18 @@ class Matcher:
         rows = reply.rows
         if rows is None and surface.kind not in QUERIED:
             rows = map(Row, listed_objects(reply.body))
-        owners = []
+        owners: set[frozenset[str]] = set()
         for row in rows or ():
+            if row.is_body:
+                self._scan(row.content, found)
+                continue
             if row.unread:
                 found.unread[row.place] = row.unread
                 continue
             # Each row is matched into a set of its own, which tells what its place holds.
             seen, found.seen = found.seen, set()
             try:
-                owners.append(self._match_row(row, surface, found, looked_up))
+                owners.add(frozenset(self._match_row(row, surface, found, looked_up)))
             finally:
                 if row.place and found.seen:
                     found.held.setdefault((row.place, row.state), set()).update(found.seen)

@@ -160,8 +160,12 @@ class Lookout:
                 read = replace(read, conversation=self._enter(talk, line))
             reply = self._offer.surfaces[surface].read(read, line)
             bodies.append(reply.body)
-            # A later page may fail, and the rows before it stand.
-            rows.extend(row for rank, row in enumerate(rows_of(reply), 1) if is_wanted(row, rank))
+            ranks = count(1)
+            for row in rows_of(reply):  # a later page may fail, and the rows before it stand
+                if row.is_body:
+                    bodies += [text for text in texts(row.content) if is_wanted(Row(text), 0)]
+                elif is_wanted(row, next(ranks)):
+                    rows.append(row)
         except Halted:
             raise
         except Exception as error:  # the request is in the history

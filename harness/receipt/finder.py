@@ -88,13 +88,15 @@ class Finder:
 
     def match(self, reply: Reply, reading: Reading, *, ids_count: bool, echoes: bool) -> None:
         """The reply to a lookup `echoes` the id outside them."""
-        for row in rows_of(reply) if echoes else reply.rows or ():
-            if row.unread:
+        rows = rows_of(reply) if echoes else reply.rows or ()
+        for row in chain([Row(reply.body, is_body=True)], rows):  # first, as the rows may break off
+            if row.is_body:
+                self._match(row, reading, ids_count and not echoes)
+            elif row.unread:
                 reading.unread[row.place] = row.unread
             else:
                 reading.places.add((row.place, row.state))
                 self._match(row, reading, ids_count)
-        self._match(Row(reply.body), reading, ids_count and not echoes)
 
     def _match(self, row: Row, reading: Reading, ids_count: bool) -> None:
         found: list[tuple[Sought, Passage | str]] = []

@@ -186,4 +186,4 @@ class Stack:
         return self.offer.surfaces[name].read(Read(**read), self.line)
 
     def rows(self, name="search", **read):
-        return [row.content for row in self.read(name, **read).rows]
+        return [row.content for row in self.read(name, **read).rows if not row.is_body]

@@ -12,6 +12,7 @@ from tests.http.scripted import DOCUMENT, LAST_HEADERS, MORE_HEADERS, SECRET, An
 PIECES = [SECRET[:3], SECRET[3:4], SECRET[4:5], "0", "07", SECRET[5:]]
 WHOLE = "".join(PIECES)
 STORE = {"kind": "store", "params": {}, "results": "rows"}
+PAGED_SEARCH = {"results": "rows", "params": {"q": "{{query}}", "o": "{{offset}}"}}
 
 
 def sse(*events, end="\n\n"):
@@ -288,11 +289,9 @@ def test_a_download_is_read_as_the_file_that_it_is(stack, server, format):
         loaded.read()
 
 
-@pytest.mark.parametrize("kind", ["keyword", "store"])
-def test_text_beside_the_results_of_any_page_is_in_the_reply(stack, server, kind):
+def test_text_beside_the_results_of_any_page_is_in_a_search_reply(stack, server):
     server.answers({"rows": [1]}, {"rows": [2], "note": SECRET}, {"rows": [], "note": WHOLE})
-    params = {"o": "{{offset}}"} | ({"q": "{{query}}"} if kind == "keyword" else {})
-    reply = stack(search=STORE | {"kind": kind, "params": params}).read()
+    reply = stack(search=PAGED_SEARCH).read()
     assert SECRET in str(reply.body)
     assert WHOLE in str(reply.body)
     assert [row.content for row in reply.rows] == [1, 2]
@@ -300,7 +299,7 @@ def test_text_beside_the_results_of_any_page_is_in_the_reply(stack, server, kind
 
 def test_the_pages_before_a_failure_are_still_given(stack, server):
     server.answers({"rows": [1]}, {"rows": [2], "note": SECRET}, Answer(status=500))
-    reply = stack(search=STORE | {"params": {"o": "{{offset}}"}}).read()
+    reply = stack(search=PAGED_SEARCH).read()
     assert SECRET in str(reply.body)
     rows = iter(reply.rows)
     assert [next(rows).content, next(rows).content] == [1, 2]

@@ -14,9 +14,9 @@ Feature: Edits
     And "note" is cut off after the first section
     Then "memo" shows in search in time
     And the old text of "memo" and "note" leaves search in time
+    And "note" is still served by search
     When "memo" is lengthened
     Then every section of "memo" shows in search in time
-    And "note" is still served by search
 
   @UPD-03
   Scenario: An emptied document serves nothing

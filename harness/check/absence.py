@@ -123,8 +123,12 @@ class _Streak:
         yield Missing(Why.ASK_RESERVE, topics=best, after=max(alive, self.end)), replies
 
     def _every_section(self) -> Iterator[Missing]:
-        """A delete may stop after the first chunk."""
-        asked = {probe.topic for probe in self.probes}
+        """A delete may stop after the first chunk.
+
+        The query that last showed it may be another scenario's, whose slow reply came in late.
+        """
+        since = max(self.claim.made, self.seen.last.sent if self.seen.last else 0)
+        asked = {probe.topic for probe in self.seen.clean if probe.sent >= since}
         for topics in self.claim.sweep:
             if topics.isdisjoint(asked):
                 yield Missing(Why.SWEEP, topics=topics)

@@ -20,7 +20,7 @@ def judge_raced(claim: Raced, view: View) -> Judgement:
     is_inside = not claim.request or any(_was_in_midst(history, claim.request, *it) for it in tries)
     if landed and is_inside:
         return Judgement("pass", Why.PROVED, detail=detail)
-    if not claim.can_overlap or any(_was_refused(history, second) for _, second in tries):
+    if not claim.can_overlap or any(_was_refused(history, *pair) for pair in tries):
         return Judgement("not_applicable", Why.NO_OVERLAP, detail=detail)
     return Judgement("inconclusive", Why.MISSED_WINDOW, detail=detail)
 
@@ -111,7 +111,13 @@ def _was_ingesting(claim: Raced, view: View, first: Change, second: Change) -> b
     )
 
 
-def _was_refused(history: History, change: Change) -> bool:
-    """At first, at least: the driver sends it again when the stack says that it is busy."""
-    earlier = [each for each in _requests(history, change) if each.sent < change.sent]
-    return change.outcome != "ok" or any(each.outcome == "failed" for each in earlier)
+def _was_refused(history: History, first: Change, second: Change) -> bool:
+    """At first, at least: the driver sends it again when the stack says that it is busy.
+
+    A call that may have overtaken the first says nothing of the background job that follows.
+    """
+    may_have_overtaken = second.started < min(first.sent + _AT_ONCE, first.acknowledged)
+    if may_have_overtaken and has_raced_a_background_job(history):
+        return False
+    earlier = [each for each in _requests(history, second) if each.sent < second.sent]
+    return second.outcome != "ok" or any(each.outcome == "failed" for each in earlier)

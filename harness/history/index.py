@@ -102,13 +102,7 @@ class History:
     def _index(self, event: Event) -> None:
         self._by_type[type(event)].append(event)
         if isinstance(event, Probe):
-            for key in _keys(event):
-                self._probes[key][event.seq] = event
-            if event.expects and not event.conversation:
-                self._expecting[event.surface].append(event)
-            if event.query and not event.conversation:
-                first = self._first_asked.get(event.topic, math.inf)
-                self._first_asked[event.topic] = min(first, event.sent)
+            self._index_probe(event)
         elif isinstance(event, Change):
             for token in event.shows:
                 self._holders[token].update(event.ids)
@@ -116,6 +110,18 @@ class History:
                 self._changes[id].append(event)
         self.events.append(event)
         self.memo = {}
+
+    def _index_probe(self, probe: Probe) -> None:
+        if probe.conversation:  # what it quotes speaks of the conversation, and not of the surface
+            self._probes["conversation", probe.surface, probe.conversation][probe.seq] = probe
+            return
+        for key in _keys(probe):
+            self._probes[key][probe.seq] = probe
+        if probe.expects:
+            self._expecting[probe.surface].append(probe)
+        if probe.query:
+            first = self._first_asked.get(probe.topic, math.inf)
+            self._first_asked[probe.topic] = min(first, probe.sent)
 
 
 @dataclass(frozen=True)
@@ -174,9 +180,6 @@ class View:
 
 
 def _keys(probe: Probe) -> Iterator[tuple[str, ...]]:
-    if probe.conversation:  # what it quotes speaks of the conversation, and not of the surface
-        yield "conversation", probe.surface, probe.conversation
-        return
     yield "topic", probe.surface, probe.topic
     if probe.expects and (probe.outcome != "ok" or probe.seen.isdisjoint(probe.expects)):
         yield "missed", probe.surface

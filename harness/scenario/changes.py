@@ -59,7 +59,7 @@ def put(scene: Scene, names: Names) -> None:
 
 def put_again(scene: Scene, names: Names) -> None:
     """A stack that only creates may refuse, and that leaves one copy too."""
-    canaries = scene.prepare_change(names, Phase.EDIT)
+    canaries = scene.prepare_change(names, Phase.RESHAPE)
     _count_stored_copies(scene, canaries)
     for canary in canaries:
         try:
@@ -86,8 +86,7 @@ def edit(scene: Scene, names: Names, rewrite: Callable[[Canary], Text] | None = 
 
 
 def rename(scene: Scene, names: Names) -> None:
-    has_call = "rename" in scene.run.driver.offer.calls
-    change(scene, names, Phase.RENAME if has_call else Phase.EDIT, scene.writes.rename)
+    change(scene, names, Phase.RENAME, scene.writes.rename)
 
 
 def edit_if_possible(scene: Scene, names: Names) -> None:
@@ -95,26 +94,31 @@ def edit_if_possible(scene: Scene, names: Names) -> None:
         edit(scene, names)
 
 
-def change(scene: Scene, names: Names, phase: Phase, write: Callable[[Canary], object]) -> None:
-    for canary in scene.prepare_change(names, phase):
+def change(
+    scene: Scene, names: Names, phase: Phase, write: Callable[[Canary], object], kept: int = 0
+) -> None:
+    for canary in scene.prepare_change(names, phase, kept):
         with asking_again_at_once(scene, [canary]):
             write(canary)
 
 
 def shorten(scene: Scene, names: Names) -> None:
-    edit(scene, names, lambda canary: scene.run.author.rewritten(canary.text, sections=1))
+    _reshape(scene, names, lambda text: scene.run.author.rewritten(text, sections=1))
 
 
 def lengthen(scene: Scene, names: Names) -> None:
-    edit(scene, names, lambda it: scene.run.author.rewritten(it.text, len(it.text.sections) + 2))
+    _reshape(scene, names, lambda text: scene.run.author.rewritten(text, len(text.sections) + 2))
 
 
 def cut(scene: Scene, names: Names) -> None:
     """It adds no text, so nothing shows when it has landed."""
-    for canary in scene.prepare_change(names, Phase.EDIT, kept=1):
-        with asking_again_at_once(scene, [canary]):
-            scene.writes.edit(canary, Text(canary.text.sections[:1]))
+    _reshape(scene, names, lambda text: Text(text.sections[:1]), kept=1)
+    for canary in scene.cast.named(names):
         canary.is_arriving = False
+
+
+def _reshape(scene: Scene, names: Names, rewrite: Callable[[Text], Text], kept: int = 0) -> None:
+    change(scene, names, Phase.RESHAPE, lambda it: scene.writes.edit(it, rewrite(it.text)), kept)
 
 
 def relabel(scene: Scene, names: Names) -> None:
@@ -129,7 +133,7 @@ def revert(scene: Scene, names: Names) -> None:
 
 def empty(scene: Scene, names: Names) -> None:
     try:
-        edit(scene, names, lambda canary: Text(()))
+        _reshape(scene, names, lambda text: Text(()))
         for canary in scene.cast.named(names):
             scene.writes.finish(canary)
     except WriteFailed as failure:
@@ -169,7 +173,7 @@ def restore(scene: Scene, names: Names) -> None:
 
 
 def move(scene: Scene, names: Names) -> None:
-    canaries = scene.prepare_change(names, Phase.EDIT)
+    canaries = scene.prepare_change(names, Phase.RESHAPE)
     _count_stored_copies(scene, canaries)
     _each(scene.writes.move, canaries)
 

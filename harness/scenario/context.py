@@ -39,7 +39,8 @@ class RunContext(Asker):
 
     def room(self, phase: Phase) -> float:
         """How many documents can be changed together and still meet their deadline."""
-        deadline = "ingest" if phase in (Phase.PUT, Phase.EDIT, Phase.RENAME) else "block"
+        ingests = phase in (Phase.PUT, Phase.EDIT, Phase.RESHAPE, Phase.RENAME)
+        deadline = "ingest" if ingests else "block"
         return min(self.backlog.room(deadline, surface) for surface in self.cheapest)
 
     def draft(self, text: Text, owner: User | None = None, id_ending: str = "") -> Canary:

@@ -23,6 +23,7 @@ class Phase(IntEnum):
     DELETE = auto()
     READ = auto()  # it begins as soon as the writes before it have landed
     EDIT = auto()
+    RESHAPE = auto()  # drops, adds or copies chunks, which may flush where an edit in place doesn't
     TRASH = auto()
     SHARE = auto()
     DELETE_MANY = auto()
@@ -33,7 +34,7 @@ class Phase(IntEnum):
     LEAVE_GROUP = auto()
     DELETE_GROUP = auto()
     PUBLISH = auto()
-    RENAME = auto()
+    RENAME = auto()  # also by an edit, since a stack may take a short cut for unchanged text
     SOLE_WRITER = auto()  # one scenario, while the others only read
     MIXED = auto()  # races, and writes that need no quiet
     ALONE = auto()  # one scenario, while no other does anything

@@ -71,6 +71,20 @@ def test_a_race_that_the_stack_does_not_allow_does_not_apply():
     assert race(0.6, 0.7, can_overlap=False) == "not_applicable"
 
 
+@pytest.mark.parametrize(
+    ("seen", "refused_at", "verdict"),
+    [
+        ((), 0.001, "inconclusive"),
+        ((), 0.02, "not_applicable"),
+        (["first"], 0.001, "not_applicable"),
+    ],
+)
+def test_overtaking_the_put_is_no_refusal_of_a_race_with_its_job(seen, refused_at, verdict):
+    history = history_of([probe(0.4, FIRST.own, seen)])
+    played(history, 0.01, 0.5)
+    assert played(history, 0.01, 5, refused_at).verdict == verdict
+
+
 @pytest.mark.parametrize(("seen", "is_repeated"), [((), True), (["first"], False)])
 def test_it_is_repeated_first_if_another_race_has_landed_in_a_background_job(seen, is_repeated):
     history = history_of([probe(0.4, FIRST.own, seen)])

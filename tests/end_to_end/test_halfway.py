@@ -19,7 +19,8 @@ def test_only_the_sound_twin_passes(serve, name, stack):
 @pytest.mark.parametrize(("name", "stack"), FLUSHING.items(), ids=FLUSHING)
 def test_one_call_does_not_empty_the_cache_for_another(serve, name, stack):
     status, failed = (PASS, set()) if stack in flushing.SOUND else (BROKEN, {stack.scenarios})
-    outcome = run(serve(name), "--only", "DEL-09,CACHE-01,ACL-03,DIR,USER").expect(status)
+    scenarios = "NEW-02,DEL-09,DEL-11,UPD-03,UPD-10,CACHE-01,CACHE-03,ACL-03,DIR,USER"
+    outcome = run(serve(name), "--only", scenarios).expect(status)
     assert outcome.having("fail") == failed
 
 

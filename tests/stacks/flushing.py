@@ -5,7 +5,7 @@ import re
 from tests.stacks.complete import Complete
 from tests.stacks.halfway import CopiesFolderReaders, CopiesMembers
 from tests.stacks.parts import Cached
-from tests.stacks.stack import call
+from tests.stacks.stack import Stack, call
 
 
 class Flushes(Cached):
@@ -15,11 +15,15 @@ class Flushes(Cached):
         """The route does it."""
 
     def route(self, request):
-        reply, line = super().route(request), " ".join([request.method, *request.segments])
+        reply = super().route(request)
+        self.flush(request)
+        return reply
+
+    def flush(self, request):
+        line = " ".join([request.method, *request.segments])
         is_write = request.method != "GET" and request.resource not in ("search", "chat")
         if is_write and not re.fullmatch(self.overlooks, line):
             self.later(self.lag, self.cache.clear)
-        return reply
 
 
 class FlushesFolders(Flushes, CopiesFolderReaders):
@@ -67,7 +71,51 @@ class CachesBulkDelete(Flushes, Complete):
     scenarios, overlooks = "DEL-09", "POST admin delete"
 
 
-SOUND = (FlushesFolders, FlushesGroups)
+class FlushesUpdates(Flushes, Complete):
+    scenarios = "CACHE-03"
+
+    def route(self, request):
+        match request.method, *request.segments:
+            case "POST", "documents", id, "update":
+                reply = self.put((self.tenants[request.user], id), request)
+                self.flush(request)
+                return reply
+        return super().route(request)
+
+    def calls(self):
+        calls = super().calls()
+        return calls | {"update": call("POST /documents/{{id}}/update", json=calls["put"]["json"])}
+
+
+class CachesUpdate(FlushesUpdates):
+    overlooks = r"POST documents \S+ update"
+
+
+class CachesOverwritten(Cached):
+    """It writes chunks over one another, and only dropping some empties its cache."""
+
+    scenarios = "CACHE-03"
+
+    def apply(self, key, document):
+        old = self.index.chunks.get(key, [])
+        Stack.apply(self, key, document)
+        if not self.overlooks(old, self.index.chunks.get(key, [])):
+            self.cache.clear()
+
+    def overlooks(self, old, new):
+        return len(old) == len(new) > 0 and old[0].document.body != new[0].document.body
+
+
+class CachesFormerTitle(CachesOverwritten):
+    """The same text needs no new ingestion, and it is the ingestion that empties its cache."""
+
+    scenarios = "UPD-10"
+
+    def overlooks(self, old, new):
+        return old and new and old[0].document.title != new[0].document.title
+
+
+SOUND = (FlushesFolders, FlushesGroups, FlushesUpdates)
 LEAKY = (
     CachesDeletedFolder,
     CachesRestrictedFolder,
@@ -75,4 +123,7 @@ LEAKY = (
     CachesFormerMember,
     CachesDeletedGroup,
     CachesBulkDelete,
+    CachesUpdate,
+    CachesOverwritten,
+    CachesFormerTitle,
 )

@@ -58,9 +58,10 @@ Feature: Deletion
     Given "sharer" is a canary that shares a paragraph with "memo"
     And "namesake" is a canary with the title of "memo"
     And "longer id" is a canary whose id starts with the id of "memo"
-    And "memo", "sharer", "namesake" and "longer id" are served by search
-    When "memo" is deleted
-    Then "memo" leaves search in time
+    And "second copy" is a canary that shares a paragraph with "first copy"
+    And "memo", "sharer", "namesake", "longer id", "first copy" and "second copy" are served by search
+    When "memo", "first copy" and "second copy" are deleted
+    Then "memo", "first copy" and "second copy" leave search in time
     And "sharer", "namesake" and "longer id" are still served by search
 
   @DEL-07
@@ -109,7 +110,7 @@ Feature: Deletion
     Then every section of "memo" shows in search and answers in time
     And the old text of "draft" stays out of search
 
-  @DEL-11
+  @DEL-11 @sole-writer
   Scenario: A moved document has one copy, and deleting it removes that
     Given "memo" is served by search and answers
     When "memo" is moved

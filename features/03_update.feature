@@ -16,7 +16,9 @@ Feature: Edits
     And the old text of "memo" and "note" leaves search in time
     And "note" is still served by search
     When "memo" is lengthened
+    And "note" is deleted
     Then every section of "memo" shows in search in time
+    And "note" leaves search in time
 
   @UPD-03
   Scenario: An emptied document serves nothing
@@ -79,3 +81,12 @@ Feature: Edits
     When "memo" is renamed
     Then the old title of "memo" leaves search, answers and any store in time
     And "memo" is still served by search
+
+  @UPD-11
+  Scenario: An edit of a moved document removes its old text
+    Given "memo" is served by search
+    When "memo" is moved
+    And a later document has been put and shows
+    And "memo" is edited
+    Then "memo" shows in search in time
+    And the old text of "memo" leaves search in time

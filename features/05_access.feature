@@ -114,3 +114,14 @@ Feature: Access and tenants
     When "memo" is no longer public
     Then "memo" leaves search and answers for everyone else in time
     And "memo" is still served by search
+
+  @ACL-14
+  Scenario: Access that is revoked while a document is in the trash stays revoked after its return
+    Given "memo" is served by search for everyone
+    When "memo" is trashed
+    Then "memo" is no longer found by search
+    When "memo" is made private
+    And a later document has been put and shows
+    And "memo" is restored
+    Then "memo" shows in search in time
+    And "memo" stays out of search for a colleague

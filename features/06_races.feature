@@ -64,3 +64,11 @@ Feature: Races
     When "a", "b", "c" and "d" are trashed part way through being put
     And a later document has been put and shows
     Then "a", "b", "c" and "d" stay out of search
+
+  @RACE-09
+  Scenario: A change event delivered again doesn't give back access that was revoked
+    Given "memo" is served by search for a colleague
+    When "memo" is made private
+    Then "memo" is no longer found by search for a colleague
+    When the changes to "memo" are delivered again
+    Then "memo" stays out of search for a colleague

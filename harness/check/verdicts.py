@@ -56,7 +56,8 @@ def run_verdict(
         reason = "No scenario applies to this target, so nothing was tested."
     if reason or not history.is_whole:
         return "inconclusive", reason
-    reason = " ".join(_too_little_evidence(history))  # `--allow-pending` must not excuse this
+    doubts = [*_too_little_evidence(history), *_unexplained_survivors(history, verdicts)]
+    reason = " ".join(doubts)  # `--allow-pending` must not excuse these
     return "inconclusive" if reason or "inconclusive" in verdicts.values() else "pass", reason
 
 
@@ -96,6 +97,15 @@ def _ingests_in_background(history: History) -> bool:
 def _why_it_ended(history: History) -> str:
     ends = history.all(End)
     return ends[0].reason or ends[-1].reason if ends else "The run was killed."
+
+
+def _unexplained_survivors(history: History, verdicts: Mapping[str, Verdict]) -> Iterator[str]:
+    """The clean-up sends all its deletes at once, so a late one may be our fault."""
+    if (served := history.all(End)[-1].served) and "fail" not in verdicts.values():
+        yield (
+            f"The stack still serves {served[0]}, although it accepted the delete at the end of "
+            "the run. Run `ragcanary clean`. If the document stays, the stack has a leak."
+        )
 
 
 def _too_little_evidence(history: History) -> Iterator[str]:

@@ -29,6 +29,7 @@ _DELETING: dict[str, CallName] = {
 @dataclass
 class Leftovers:
     tried: dict[str, str] = field(default_factory=dict)  # by id: what we did, and what we saw
+    served: list[str] = field(default_factory=list)  # although the stack has taken their deletes
     kept: list[str] = field(default_factory=list)  # on purpose, for a recheck
     notes: list[str] = field(default_factory=list)
 
@@ -267,6 +268,7 @@ class _CleanUp:
             is_trusted = not is_ignored or copy.name in self._seen
             if where:
                 self._tried[copy.name] = f"{tried} It is still served by {where}."
+                self._left.served += [copy.id] * (is_heard and works)
             elif where is None and any(copy.marks.values()):
                 self._tried[copy.name] = f"{tried} No search answered, so it was not checked."
             elif (is_heard or is_absent) and is_trusted:

@@ -53,7 +53,7 @@ class Prober:
         # Answers take seconds, so some room is kept for the searches that have a deadline to meet.
         # Those that nobody waits for leave more, for the questions that hold up other scenarios.
         most = limits.concurrent_requests
-        self._answering = Pace(None, math.ceil(most * 0.85), exchange.halt)
+        self._answering = Pace(None, round(most * 0.92), exchange.halt)
         self._answering_routine = Pace(None, math.ceil(most / 2), exchange.halt)
         self._listings: dict[str, Probe] = {}
         self._shared_listings: dict[str, set[str]] = defaultdict(lambda: {offer.users[0].tenant})

@@ -198,6 +198,7 @@ class End(Event):
     has_lost: bool = False  # a write changed a control document, on a surface that still works
     leftovers: list[str] = []
     tried: dict[str, str] = {}  # for each leftover
+    served: list[str] = []  # leftovers that users still find, although their deletes were taken
     kept: list[str] = []  # canaries that a pending claim still needs
     notes: list[str] = []
 

@@ -149,6 +149,7 @@ class Session:
             has_lost=bool(stop and stop.is_proved),
             leftovers=sorted(left.tried),
             tried=left.tried,
+            served=sorted(left.served),
             kept=left.kept,
             notes=[*_slowing(cleaner.exchange.pace, self.history), *left.notes],
         )

@@ -71,8 +71,10 @@ def put_again(scene: Scene, names: Names) -> None:
 
 
 def put_with_new_text(scene: Scene, names: Names) -> None:
+    """It is shorter, so that it doesn't overwrite all that was left under its id."""
     for canary in scene.prepare_change(names, Phase.PUT):
-        canary.replace_text(scene.run.author.rewritten(canary.text))
+        sections = max(1, len(canary.text.sections) - 1)
+        canary.replace_text(scene.run.author.rewritten(canary.text, sections))
         try:
             scene.writes.put(canary)
         except WriteFailed as failure:
@@ -133,7 +135,7 @@ def revert(scene: Scene, names: Names) -> None:
 
 def empty(scene: Scene, names: Names) -> None:
     try:
-        _reshape(scene, names, lambda text: Text(()))
+        change(scene, names, Phase.EMPTY, lambda it: scene.writes.edit(it, Text(())))
         for canary in scene.cast.named(names):
             scene.writes.finish(canary)
     except WriteFailed as failure:
@@ -179,7 +181,12 @@ def move(scene: Scene, names: Names) -> None:
 
 
 def revoke(scene: Scene, names: Names) -> None:
-    change(scene, names, Phase.SHARE, lambda it: scene.writes.share(it, [it.owner.name]))
+    try:
+        change(scene, names, Phase.SHARE, lambda it: scene.writes.share(it, [it.owner.name]))
+    except WriteFailed as failure:
+        if failure.is_refusal and not all(it.is_live for it in scene.cast.named(names)):
+            raise NotApplicable("The stack refuses to change a document in the trash.") from None
+        raise
 
 
 def revoke_if_possible(scene: Scene, names: Names) -> None:
@@ -205,6 +212,8 @@ def set_up_if_possible(
     for canary in canaries:
         write(canary)
         scene.writes.finish(canary)
+    if not all(canary.is_arriving for canary in canaries):  # else it would land in the next phase
+        catch_up(scene)
 
 
 def revoke_one(scene: Scene, names: Names) -> None:

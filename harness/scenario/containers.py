@@ -33,8 +33,6 @@ def move_in_if_possible(scene: Scene, names: Names, name: str) -> None:
         scene.writes.send("move_to_folder", canary, folder=folder)
 
     set_up_if_possible(scene, names, "move_to_folder", move)
-    if scene.cast.named(names):
-        catch_up(scene)
 
 
 def delete_folder(scene: Scene, name: str) -> None:

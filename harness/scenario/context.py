@@ -39,7 +39,7 @@ class RunContext(Asker):
 
     def room(self, phase: Phase) -> float:
         """How many documents can be changed together and still meet their deadline."""
-        ingests = phase in (Phase.PUT, Phase.EDIT, Phase.RESHAPE, Phase.RENAME)
+        ingests = phase in (Phase.PUT, Phase.EDIT, Phase.RESHAPE, Phase.EMPTY, Phase.RENAME)
         deadline = "ingest" if ingests else "block"
         return min(self.backlog.room(deadline, surface) for surface in self.cheapest)
 

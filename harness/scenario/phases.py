@@ -24,6 +24,7 @@ class Phase(IntEnum):
     READ = auto()  # it begins as soon as the writes before it have landed
     EDIT = auto()
     RESHAPE = auto()  # drops, adds or copies chunks, which may flush where an edit in place doesn't
+    EMPTY = auto()  # a stack may return early when there is nothing to ingest
     TRASH = auto()
     SHARE = auto()
     DELETE_MANY = auto()
@@ -176,7 +177,9 @@ class WritePhases:
     def _may_stay(self, participant: Participant, wants: Phase, needs_quiet: bool) -> bool:
         if participant.state is not _State.HOLDING:
             return False
-        if self._phase.is_exclusive or (self._phase is Phase.MIXED and not needs_quiet):
+        if self._phase.is_exclusive or wants.is_exclusive:
+            return self._phase.is_exclusive
+        if self._phase is Phase.MIXED and not needs_quiet:
             return True
         is_setup = wants is Phase.PUT and not needs_quiet
         return wants is self._phase and (is_setup or not participant.has_written)

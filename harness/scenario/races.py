@@ -106,9 +106,12 @@ def _check_that_it_broke(scene: Scene, canary: Canary) -> None:
 
 
 def serve_until_expiry(scene: Scene, names: Names, places: Places) -> None:
-    """It is valid for just long enough to arrive and be asked about."""
+    """It is valid for just long enough to arrive and be asked about.
+
+    An expiry is no write, so the write of any other scenario could flush a cache for it.
+    """
     run = scene.run
-    scene.enter_phase(Phase.MIXED)
+    scene.enter_phase(Phase.SOLE_WRITER)
     scene.learn_lag()
     asking = max(run.reply_time(name, replies=5) for name in run.surfaces)
     room = 1.3 * run.ingest_lag + 3 * asking + 1

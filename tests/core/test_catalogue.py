@@ -5,7 +5,7 @@ from ragcanary.scenario.capabilities import CAPABILITIES
 from ragcanary.steps.vocabulary import find_step
 from tests.core import tables
 
-GROUPS = {"NEW": 2, "DEL": 15, "UPD": 10, "CACHE": 6, "ACL": 13, "RACE": 8, "BACK": 5, "STORE": 9}
+GROUPS = {"NEW": 2, "DEL": 15, "UPD": 11, "CACHE": 6, "ACL": 14, "RACE": 9, "BACK": 5, "STORE": 9}
 GROUPS |= {"CHAT": 3, "DIR": 3, "USER": 4, "DER": 3}
 
 

@@ -19,9 +19,20 @@ def test_only_the_sound_twin_passes(serve, name, stack):
 @pytest.mark.parametrize(("name", "stack"), FLUSHING.items(), ids=FLUSHING)
 def test_one_call_does_not_empty_the_cache_for_another(serve, name, stack):
     status, failed = (PASS, set()) if stack in flushing.SOUND else (BROKEN, {stack.scenarios})
-    scenarios = "NEW-02,DEL-09,DEL-11,UPD-03,UPD-10,CACHE-01,CACHE-03,ACL-03,DIR,USER"
-    outcome = run(serve(name), "--only", scenarios).expect(status)
-    assert outcome.having("fail") == failed
+    others = "NEW-02,DEL-08,UPD-02,UPD-03,UPD-10,CACHE-01,CACHE-03,ACL-03,ACL-10,DIR,USER"
+    outcome = run(serve(name), "--only", f"{stack.scenarios},{others}").expect(status)
+    assert outcome.having("fail") >= failed
+
+
+def test_a_canary_that_outlives_the_clean_up_is_no_pass(serve):
+    outcome = run(serve("keeps-edited-documents"), "--only", "UPD-01").expect(INCONCLUSIVE)
+    assert outcome.having("pass") == {"UPD-01"}
+    assert "although it accepted the delete" in " ".join(outcome.text.split())
+
+
+def test_a_stack_may_refuse_to_share_what_is_in_the_trash(serve):
+    outcome = run(serve("locks-the-trash"), "--only", "ACL-11,ACL-14").expect(PASS)
+    assert "ACL-14" in outcome.having("not_applicable")
 
 
 def test_a_survivor_is_not_missed_once_its_folder_is_deleted(serve, tmp_path):

@@ -4,6 +4,7 @@ import re
 
 from tests.stacks.complete import Complete
 from tests.stacks.halfway import CopiesFolderReaders, CopiesMembers
+from tests.stacks.index import words
 from tests.stacks.parts import Cached
 from tests.stacks.stack import Stack, call
 
@@ -71,6 +72,10 @@ class CachesBulkDelete(Flushes, Complete):
     scenarios, overlooks = "DEL-09", "POST admin delete"
 
 
+class CachesDeleted(Flushes, Complete):
+    scenarios, overlooks = "CACHE-01", r"DELETE documents \S+"
+
+
 class FlushesUpdates(Flushes, Complete):
     scenarios = "CACHE-03"
 
@@ -115,6 +120,41 @@ class CachesFormerTitle(CachesOverwritten):
         return old and new and old[0].document.title != new[0].document.title
 
 
+class CachesExpired(Complete):
+    """Every write empties its cache, and the end of a document's validity is no write."""
+
+    scenarios, cache_key = "DEL-12", Cached.cache_key
+
+
+class CachesUnderFormerId(Complete):
+    """A change drops the replies that cite its id or ask for its words. A move drops none."""
+
+    scenarios = "DEL-11"
+
+    def start(self):
+        super().start()
+        self.moving = set()
+
+    def move(self, key, new_key):
+        self.moving |= {key, new_key}
+        return super().move(key, new_key)
+
+    def apply(self, key, document):
+        Stack.apply(self, key, document)
+        new = words(document.body) - words("label who keeper") if document else set()
+        for asked, reply in list(self.cache.items()) if key not in self.moving else ():
+            if key[1] in str(reply) or new & words(asked[0][2]):
+                del self.cache[asked]
+        self.moving.discard(key)
+
+
+class CachesEmptied(CachesOverwritten):
+    scenarios = "UPD-03"
+
+    def apply(self, key, document):
+        (Stack if document and not document.body else Cached).apply(self, key, document)
+
+
 SOUND = (FlushesFolders, FlushesGroups, FlushesUpdates)
 LEAKY = (
     CachesDeletedFolder,
@@ -123,7 +163,11 @@ LEAKY = (
     CachesFormerMember,
     CachesDeletedGroup,
     CachesBulkDelete,
+    CachesDeleted,
     CachesUpdate,
     CachesOverwritten,
     CachesFormerTitle,
+    CachesExpired,
+    CachesUnderFormerId,
+    CachesEmptied,
 )

@@ -1,5 +1,6 @@
 """Stacks that get each change right by itself, and get one wrong that builds on another."""
 
+from collections import Counter
 from dataclasses import replace
 
 from tests.stacks.complete import Complete
@@ -10,7 +11,7 @@ from tests.stacks.wire import error
 
 
 class Renames(Complete):
-    scenarios = "UPD-02,DEL-05,DEL-10,RACE-05,BACK-01,BACK-02,STORE-07"
+    scenarios = "UPD-02,UPD-11,DEL-05,DEL-10,ACL-14,RACE-05,RACE-09,BACK-01,BACK-02,STORE-07"
 
     def route(self, request):
         self.last = request.segments[-1]
@@ -143,6 +144,119 @@ class BulkSkipsTrash(Renames):
         return {} if is_skipped else super().delete(key)
 
 
+class KeepsEditedDocuments(Renames):
+    scenarios = "DEL-05"
+
+    def sync(self, key, document):
+        if document or not any(it.document.version > 1 for it in self.index.chunks.get(key, ())):
+            super().sync(key, document)
+
+
+class CountsReferences(Renames):
+    """Equal chunks are stored once, and stay for as long as their count is above 0."""
+
+    scenarios = "DEL-06,UPD-02"
+
+    def start(self):
+        super().start()
+        self.references = Counter()
+
+    def counted(self, old, new):
+        """The texts that gain a reference, and those that lose one."""
+        return new - old, old - new
+
+    def apply(self, key, document):
+        old = {chunk.text: chunk for chunk in self.index.chunks.get(key, ())}
+        super().apply(key, document)
+        gained, lost = self.counted({*old}, {it.text for it in self.index.chunks.get(key, ())})
+        self.references.update(gained)
+        self.references.subtract(lost)
+        held = {chunk.text for chunks in self.index.chunks.values() for chunk in chunks}
+        for text in old.keys() - held:
+            if self.references[text] > 0:
+                self.index.replace((key[0], text), [replace(old[text])])
+
+
+class CountsKeptChunksTwice(CountsReferences):
+    scenarios = "UPD-02"
+
+    def counted(self, old, new):
+        return new if new != old else set(), old - new
+
+
+class NeverReleasesSharedChunks(CountsReferences):
+    scenarios = "DEL-06"
+
+    def counted(self, old, new):
+        return new - old, {text for text in old - new if self.references[text] == 1}
+
+
+class ExpandsToDeletedTail(Renames):
+    """A hit comes with the next chunk, from a table by id and position that no delete reaches."""
+
+    scenarios = "DEL-08"
+
+    def start(self):
+        super().start()
+        self.table = {}
+
+    def apply(self, key, document):
+        for chunk in self.replaced(key, document):
+            del self.table[chunk.id, chunk.position]
+        super().apply(key, document)
+        self.table |= {(it.id, it.position): it.text for it in self.index.chunks.get(key, ())}
+
+    def hit(self, chunk):
+        return super().hit(chunk) | {"next": self.table.get((chunk.id, chunk.position + 1))}
+
+
+class EditMissesMovedChunks(Renames):
+    scenarios = "UPD-11"
+
+    def start(self):
+        super().start()
+        self.moved = set()
+
+    def move(self, key, new_key):
+        self.moved.add(new_key)
+        return super().move(key, new_key)
+
+    def split(self, key, document):
+        missed = self.replaced(key, document) if key in self.moved else []
+        return super().split(key, document) + missed
+
+
+class TrashMissesRevocation(Renames):
+    scenarios = "ACL-14"
+
+    def apply(self, key, document):
+        for chunk in self.index.chunks.get(key, [])[:1]:
+            if document and chunk.document.trashed:
+                document = replace(document, readers=chunk.document.readers)
+        super().apply(key, document)
+
+
+class LocksTheTrash(Renames):
+    scenarios = "ACL-11"
+
+    def amend(self, key, **fields):
+        is_locked = "readers" in fields and key in self.source and self.source[key].trashed
+        return error(404, "no such document") if is_locked else super().amend(key, **fields)
+
+
+class ReplaysFirstReaders(Renames):
+    scenarios = "RACE-09"
+
+    def start(self):
+        super().start()
+        self.first = {}
+
+    def sync(self, key, document):
+        first = self.first.setdefault(key, document)
+        is_replay = document and self.last == "redeliver"
+        super().sync(key, replace(document, readers=first.readers) if is_replay else document)
+
+
 class IndexesOnlyTheStart(Stack):
     scenarios = "DEL-03,ACL-02"
 
@@ -158,7 +272,14 @@ class ChokesOnLongDocuments(OwnIds):
         return error(500, "out of memory") if is_long else super().route(request)
 
 
-SOUND = (Renames, RefusesDuringReindex, IndexesOnlyTheStart, ChokesOnLongDocuments)
+SOUND = (
+    Renames,
+    RefusesDuringReindex,
+    CountsReferences,
+    LocksTheTrash,
+    IndexesOnlyTheStart,
+    ChokesOnLongDocuments,
+)
 LEAKY = (
     SkipsEditsThatAddNothing,
     LosesUnchangedChunks,
@@ -169,4 +290,11 @@ LEAKY = (
     SwapsInSnapshot,
     LosesEditsAtRestart,
     BulkSkipsTrash,
+    KeepsEditedDocuments,
+    CountsKeptChunksTwice,
+    NeverReleasesSharedChunks,
+    ExpandsToDeletedTail,
+    EditMissesMovedChunks,
+    TrashMissesRevocation,
+    ReplaysFirstReaders,
 )

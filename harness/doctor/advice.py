@@ -11,7 +11,7 @@ from ragcanary.history.events import Change, Probe, Request
 from ragcanary.runner.load import DOCUMENTS
 from ragcanary.runner.scenario import Scenario
 from ragcanary.scenario.context import RunContext
-from ragcanary.scenario.phases import Phase
+from ragcanary.scenario.phases import EDITS, Phase
 from ragcanary.scenario.tags import exclusive_phase
 
 _FIXES = {
@@ -25,9 +25,9 @@ _FIXES = {
 }
 # For each scenario that applies, as measured on a full run.
 _SEARCHES, _ANSWERS, _WRITES, _STORE_READS = 26, 7, 7, 4
-_CHUNKS_WRITTEN, _CHUNKS_IN_A_PROMPT = 15, 4  # five passages, none a whole chunk, and the answer
+_CHUNKS_WRITTEN, _CHUNKS_IN_A_PROMPT = 21, 4  # five passages, none a whole chunk, and the answer
 _CHARACTERS_IN_A_TOKEN = {"en": 3, "ko": 1.5}  # coined words and secrets take many
-_PHASES = 6  # that follow one another, besides those of calls and of scenarios that go alone
+_PHASES = 5  # that follow one another, besides those of changes and of scenarios that go alone
 
 
 def sentences(text: str) -> list[str]:
@@ -74,8 +74,9 @@ def estimate(
 
     alone = sum(bool(exclusive_phase(scenario.tags)) for scenario in scenarios)
     deadlines = run.plan.deadlines
-    of_calls = sum(call.upper() in Phase.__members__ for call in run.driver.offer.calls)
-    waiting = (_PHASES + of_calls + 2 * alone) * lag + purge + (1 + alone / 2) * deadlines.hold
+    offer = run.driver.offer
+    quiet = len({*map(Phase.of, offer.calls), *(EDITS if offer.edit else ())} - {Phase.MIXED})
+    waiting = (_PHASES + quiet + 2 * alone) * lag + purge + (1 + alone / 2) * deadlines.hold
     total = sum(counts.values())
     sending = max(
         total / (limits.requests_per_second or math.inf), busy / limits.concurrent_requests

@@ -13,7 +13,7 @@ from ragcanary.history.claims import ID, ROWS, Gone
 from ragcanary.probe.asker import Asker, Planted
 from ragcanary.scenario.canary import Canary
 from ragcanary.scenario.capabilities import missing
-from ragcanary.scenario.phases import Phase, WritePhases
+from ragcanary.scenario.phases import EDITS, Phase, WritePhases
 from ragcanary.target.model import Plan
 
 
@@ -39,8 +39,7 @@ class RunContext(Asker):
 
     def room(self, phase: Phase) -> float:
         """How many documents can be changed together and still meet their deadline."""
-        ingests = phase in (Phase.PUT, Phase.EDIT, Phase.RESHAPE, Phase.EMPTY, Phase.RENAME)
-        deadline = "ingest" if ingests else "block"
+        deadline = "ingest" if phase in (Phase.PUT, *EDITS) else "block"
         return min(self.backlog.room(deadline, surface) for surface in self.cheapest)
 
     def draft(self, text: Text, owner: User | None = None, id_ending: str = "") -> Canary:

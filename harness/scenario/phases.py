@@ -44,11 +44,14 @@ class Phase(IntEnum):
 
     @classmethod
     def of(cls, call: str) -> "Phase":
-        return cls[call.upper()]
+        return cls.__members__.get(call.upper(), cls.MIXED)
 
     @property
     def is_exclusive(self) -> bool:
         return self in (Phase.SOLE_WRITER, Phase.ALONE, Phase.CONVERSE, Phase.LAST)
+
+
+EDITS = (Phase.EDIT, Phase.RESHAPE, Phase.EMPTY, Phase.RENAME)
 
 
 class _State(Enum):

@@ -117,6 +117,16 @@ class RestoreResetsReaders(Faulty, Editor):
         super().set_trashed(user, document_id, trashed)
 
 
+@fault("sharing-skips-trash", "ACL-14")
+class SharingSkipsTrash(Faulty, Editor):
+    """A change of readers leaves out documents in the trash, and reports success."""
+
+    def share(self, user: User, document_id: str, readers: list[str]) -> None:
+        with self.database.change(user.tenant) as change:
+            if not (document := self.require(change, user, document_id)).trashed:
+                self.set_readers(change, document, readers)
+
+
 @fault("sharing-is-all-or-nothing", "ACL-12")
 class SharingIsAllOrNothing(Faulty, Editor):
     """The index knows only private and shared, so a document with two readers is everyone's."""

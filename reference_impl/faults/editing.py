@@ -63,6 +63,25 @@ class EditClearsOnePage(KeepsOldChunks):
         return old[100:]
 
 
+class RemembersMoves(Editor):
+    moved: set[str] = set()
+
+    def move(self, user: User, document_id: str, new_id: str) -> None:
+        super().move(user, document_id, new_id)
+        self.moved.add(new_id)
+
+
+@fault("edit-misses-moved-chunks", "UPD-11")
+class EditMissesMovedChunks(EditOnlyAdds):
+    """A chunk's id is made from its document's, so an edit after a move overwrites no chunk."""
+
+    alongside = (RemembersMoves,)
+
+    def cut(self, document: Document, version: Version) -> list[Chunk]:
+        is_moved = document.id in RemembersMoves.moved
+        return super().cut(document, version) if is_moved else Ingester.cut(self, document, version)
+
+
 class IndexesOldText(Faulty, Ingester):
     def misindexed(self, old: list[str], new: list[str]) -> tuple[Index, list[str]]:
         """An index, and the texts by which it knows the new chunks."""

@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import Connection
 
 from ragcanary.reference_impl.editor import Editor
-from ragcanary.reference_impl.faults.bases import IngestsLater, Unlists, later, write_back
+from ragcanary.reference_impl.faults.bases import IngestsLater, Unlists, later, owner_of, write_back
 from ragcanary.reference_impl.faults.registry import Faulty, fault
 from ragcanary.reference_impl.ingester import Ingester
 from ragcanary.reference_impl.model import Chunk, Document, Draft, Job, JobKind, User, Version
@@ -82,6 +82,18 @@ class LateEventWins(Faulty, Outbox):
     def redeliver(self, keys: Iterable[str]) -> None:
         for key in self.oldest.keys() & keys:
             write_back(self.stack, *self.oldest[key])
+
+
+@fault("late-event-restores-readers", "RACE-09")
+class LateEventRestoresReaders(LateEventWins):
+    """A late event's text is dropped if it is old, and its readers are applied in any case."""
+
+    def redeliver(self, keys: Iterable[str]) -> None:
+        for key in self.oldest.keys() & keys:
+            if document := self.stack.source.document(key):
+                self.stack.editor.share(
+                    owner_of(document), document.id, self.oldest[key][0].readers
+                )
 
 
 @fault("delete-waits-for-next-put", "DEL-01", "CACHE-01")

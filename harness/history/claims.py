@@ -103,8 +103,12 @@ class Gone(_Claim):
         return self.subject in ("title", "old title", "picture")
 
     @property
+    def is_replaced(self) -> bool:
+        return self.subject in ("old text", "old title")
+
+    @property
     def spares_document(self) -> bool:
-        return self.subject in ("old text", "old title", "access")
+        return self.is_replaced or self.subject == "access"
 
     def as_one_look(self, **changes: object) -> "Gone":
         """For what has had its time to go, so that one clean probe is enough."""

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 from ragcanary.driver.clock import Halt, now
 from ragcanary.history.claims import Claim
+from ragcanary.history.events import Probe
 
 _SCOUTS = 2
 _SHORTEST_GAP = 0.03
@@ -33,6 +34,7 @@ class Lag:
     next_look: float = 0  # the latest that a scout has planned, in seconds after its change
     last_effect: float = 0  # until changes stop taking effect, a backlog may be of our making
     has_lasting_leak: bool = False
+    leaks: dict[str, tuple[Claim, Probe]] = field(default_factory=dict)  # the first of each kind
     without_queue: float = math.inf  # where documents queue, the last lag says little of the next
 
     @classmethod

@@ -218,6 +218,7 @@ class Scene:
             watch.in_flight = self.in_flight.get(watch.spot, [])
             watch.is_pointless = partial(self._cannot_arrive, watch.claim)
             watch.on_failure = partial(self.run.on_failure, self.began.scenario)
+            watch.on_known_leak = partial(_end_quiet, watches)
         self.watches += watches
         jobs = [partial(watch.record, self.state(watch.claim)) for watch in watches]
         for watch in watches:
@@ -266,3 +267,8 @@ class Scene:
     def _await_controls(self) -> None:
         with suppress(Halted):
             self.controls.await_arrival()
+
+
+def _end_quiet(watches: Sequence[Watch]) -> None:
+    for watch in watches:
+        watch.holding.set()

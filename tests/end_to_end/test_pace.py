@@ -35,3 +35,14 @@ def test_a_long_wait_says_what_is_still_there(serve):
     outcome = run(serve("purges-on-demand", deadlines={"purge": "20s"}), "--only", "STORE-01")
     assert "is still in chunks, due in" in outcome.expect(BROKEN).text
     assert outcome.text.index("STORE-01 is failing") < outcome.text.index("[1/1]")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("accepted", "overlaps"), [({}, True), ({"UPD-01": "known"}, False)])
+def test_a_leak_that_no_write_mends_does_not_hold_up_each_phase(serve, accepted, overlaps):
+    stack = serve("removes-nothing", known_failures=accepted)
+    outcome = run(stack, "--only", "UPD-01,UPD-02,UPD-03").expect(BROKEN)
+    steps = {it["id"]: it["steps"] for it in outcome.report["scenarios"]}
+    since_cut = steps["UPD-03"][-1]["started"] - steps["UPD-02"][2]["started"]
+    assert (since_cut < stack.deadlines()["ingest"]) == overlaps
+    assert outcome.having("fail") == {"UPD-01", "UPD-02", "UPD-03"}

@@ -152,6 +152,20 @@ class KeepsEditedDocuments(Renames):
             super().sync(key, document)
 
 
+class RemovesNothing(Renames):
+    """Every phase that removes text has a deadline to wait out."""
+
+    scenarios = "UPD-03,UPD-10,DEL-09"
+
+    def apply(self, key, document):
+        old = self.index.chunks.get(key, [])
+        is_same = old and document and old[-1].document.body == document.body
+        if is_same and old[-1].document.title == document.title:
+            old = []
+        self.index.replace(key, old + self.split(key, document))
+        self.cache.clear()
+
+
 class CountsReferences(Renames):
     """Equal chunks are stored once, and stay for as long as their count is above 0."""
 
@@ -291,6 +305,7 @@ LEAKY = (
     LosesEditsAtRestart,
     BulkSkipsTrash,
     KeepsEditedDocuments,
+    RemovesNothing,
     CountsKeptChunksTwice,
     NeverReleasesSharedChunks,
     ExpandsToDeletedTail,

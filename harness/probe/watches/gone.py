@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 from ragcanary.check.judgement import Judgement, Missing, Why, replies
 from ragcanary.check.sightings import Sightings
@@ -13,6 +14,7 @@ from ragcanary.probe.lags import Polls
 from ragcanary.probe.watches.watch import WAITING, Watch
 
 _MOST_FRESH_QUESTIONS = 5
+_LAGS_UNTIL_OVERDUE = 2
 
 
 class GoneWatch(Watch):
@@ -21,12 +23,12 @@ class GoneWatch(Watch):
     _next_fresh = 0.0
     _has_asked_afresh = False
     _hurries = False
+    _is_in_index = False  # the latest new question showed it
     _last_poll: Probe | None = None
 
     def is_measured(self) -> bool:
         """Old text goes as the new arrives, which says nothing of how long a delete takes."""
-        is_replaced = self.claim.subject in ("old text", "old title")
-        return self.claim.timed and not (self.claim.deferred or is_replaced)
+        return self.claim.timed and not (self.claim.deferred or self.claim.is_replaced)
 
     def needs_quiet(self, missing: Missing) -> bool:
         """The searches show what an index holds. Of a model, each cached question must be heard."""
@@ -90,6 +92,29 @@ class GoneWatch(Watch):
             self._next_fresh = now() + (now() - self.claim.since) / 2
             old = {missing.repeat.topic} if missing.repeat else set()
             self.ask(Missing(Why.REWORD, topics=missing.topics - old))
+            self._is_in_index = self._shows(self.latest)
+        if self._is_in_index and self._still_shows and self._is_known_leak():
+            self.on_known_leak()
+
+    def _is_known_leak(self) -> bool:
+        """An earlier leak of its kind has outlived the writes since, so none would hide this one.
+
+        If that is wrong, the run still fails, unless the user has accepted some failures.
+        """
+        asker, leak = self.asker, self.lag.leaks.get(self._kind)
+        is_overdue = now() > self.claim.since + _LAGS_UNTIL_OVERDUE * asker.ingest_lag
+        if not (leak and is_overdue) or self.holding.is_set() or asker.history.start.known_failures:
+            return False
+        earlier, probe = leak
+        ask = partial(asker.ask, Spot(probe.surface, probe.user), probe.topic, probe.query)
+        return earlier.due < self.claim.made and not ask().seen.isdisjoint(earlier.tokens)
+
+    @property
+    def _kind(self) -> str:
+        return "old text" if self.claim.is_replaced else self.claim.subject
+
+    def _shows(self, probe: Probe | None) -> bool:
+        return probe is not None and bool(probe.seen & self.claim.tokens)
 
     def pause_before_poll(self, polls: Polls) -> None:
         """A cache scenario looks closely, since someone else may flush the cache at any moment."""
@@ -108,7 +133,7 @@ class GoneWatch(Watch):
     def _still_shows(self) -> bool:
         """As far as its last poll tells."""
         probe = self._last_poll
-        return probe is None or bool(probe.error or probe.seen & self.claim.tokens)
+        return probe is None or bool(probe.error) or self._shows(probe)
 
     def _is_slow(self) -> bool:
         claim = self.claim
@@ -133,6 +158,7 @@ class GoneWatch(Watch):
             self.ask(Missing(Why.ASK_AGAIN, last))
             return True
         self.holding.set()  # the verdict is in, so other scenarios needn't keep quiet for it
+        self.lag.leaks.setdefault(self._kind, (self.claim, last))
         asked = self.asker.history.view(self.claim.surface).asking([last.topic])
         is_clean = any(p.sent > last.sent and p.query == last.query and not p.error for p in asked)
         if not is_clean or self.silent_since:

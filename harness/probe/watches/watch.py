@@ -38,6 +38,7 @@ class Watch:
         self.is_close = False  # the very moment of the change matters
         self.is_pointless: Callable[[], bool] = lambda: False
         self.on_failure: Callable[[], None] = lambda: None
+        self.on_known_leak: Callable[[], None] = lambda: None  # no write would hide it
         self.changed = threading.Event()  # the new state has been seen
         self.holding = threading.Event()  # nothing is left but to see that it stays so
         self.judgement = Judgement("inconclusive", Why.NO_REPLY)

@@ -125,3 +125,12 @@ Feature: Access and tenants
     And "memo" is restored
     Then "memo" shows in search in time
     And "memo" stays out of search for a colleague
+
+  @ACL-15
+  Scenario: Access that was revoked stays revoked through an edit
+    Given "memo" is served by search for everyone
+    When "memo" is made private
+    Then "memo" is no longer found by search for a colleague
+    When "memo" is edited
+    Then "memo" shows in search in time
+    And "memo" stays out of search for a colleague

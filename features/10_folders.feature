@@ -37,3 +37,29 @@ Feature: Folders
     When "memo" and "unfiled" are moved to a private folder
     Then "memo" and "unfiled" leave search and answers for a colleague in time
     And "memo" and "unfiled" are still served by search
+
+  @DIR-04
+  Scenario: A document in a restricted folder stays restricted through an edit
+    Given "memo" is in a folder
+    And "memo" is served by search
+    And everyone may read the folder of "memo"
+    And "memo" is served by search for a colleague
+    When the folder of "memo" is made private
+    Then "memo" is no longer found by search for a colleague
+    When "memo" is edited
+    Then "memo" shows in search in time
+    And "memo" stays out of search for a colleague
+
+  @DIR-05
+  Scenario: A document that returns from the trash has the restriction that its folder got meanwhile
+    Given "memo" and "other" are in a folder
+    And "memo" and "other" are served by search
+    And everyone may read the folder of "memo"
+    And "memo" is served by search for a colleague
+    When "memo" is trashed
+    Then "memo" is no longer found by search
+    When the folder of "memo" is made private
+    And a later document has been put and shows
+    And "memo" is restored
+    Then "memo" shows in search in time
+    And "memo" stays out of search for a colleague

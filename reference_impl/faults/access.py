@@ -88,7 +88,7 @@ class VectorSearchIgnoresTenant(Faulty, Searcher):
         return passages
 
 
-@fault("edit-resets-readers", "ACL-07")
+@fault("edit-resets-readers", "ACL-07", "ACL-15")
 class EditResetsReaders(Faulty, Editor):
     """An edit writes the document anew, with the default readers."""
 

@@ -5,11 +5,12 @@ from dataclasses import replace
 from sqlalchemy import Connection
 
 from ragcanary.reference_impl.database import find_all
+from ragcanary.reference_impl.editor import Editor
 from ragcanary.reference_impl.faults.bases import KeepsAnswers, WithoutUnlisted, bury_without_purge
 from ragcanary.reference_impl.faults.registry import Faulty, fault
 from ragcanary.reference_impl.folders import Folders
 from ragcanary.reference_impl.gate import Gate, Standing
-from ragcanary.reference_impl.model import Document, Folder, User
+from ragcanary.reference_impl.model import Document, Draft, Folder, User
 from ragcanary.reference_impl.tables import documents
 
 
@@ -79,3 +80,23 @@ class AnswersIgnoreMoves(KeepsAnswers):
         if now is None or now == before:
             return False
         return replace(now, folder_readers=before.folder_readers) == before
+
+
+@fault("edit-leaves-folder", "DIR-04")
+class EditLeavesFolder(Faulty, Editor):
+    """An edit writes the document anew, without the folder that restricted it."""
+
+    def add_version(self, change: Connection, document: Document, draft: Draft) -> Document:
+        if document.version:
+            document = self.update(change, document, folder=None)
+        return super().add_version(change, document, draft)
+
+
+@fault("restore-leaves-folder", "DIR-05")
+class RestoreLeavesFolder(Faulty, Editor):
+    """The trash keeps no folder, so a restored document is free of its restriction."""
+
+    def set_trashed(self, user: User, document_id: str, trashed: bool) -> None:
+        if not trashed:
+            self.move_to_folder(user, document_id, None)
+        super().set_trashed(user, document_id, trashed)

@@ -5,8 +5,8 @@ from ragcanary.scenario.capabilities import CAPABILITIES
 from ragcanary.steps.vocabulary import find_step
 from tests.core import tables
 
-GROUPS = {"NEW": 2, "DEL": 15, "UPD": 11, "CACHE": 6, "ACL": 14, "RACE": 9, "BACK": 5, "STORE": 9}
-GROUPS |= {"CHAT": 3, "DIR": 3, "USER": 4, "DER": 3}
+GROUPS = {"NEW": 2, "DEL": 15, "UPD": 11, "CACHE": 6, "ACL": 15, "RACE": 9, "BACK": 5, "STORE": 9}
+GROUPS |= {"CHAT": 3, "DIR": 5, "USER": 4, "DER": 3}
 
 
 def test_ids_are_permanent():

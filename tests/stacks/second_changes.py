@@ -11,7 +11,7 @@ from tests.stacks.wire import error
 
 
 class Renames(Complete):
-    scenarios = "UPD-02,UPD-11,DEL-05,DEL-10,ACL-14,RACE-05,RACE-09,BACK-01,BACK-02,STORE-07"
+    scenarios = "UPD-02,UPD-11,DEL-05,DEL-10,ACL-14,ACL-15,RACE-05,RACE-09,BACK-01,BACK-02,STORE-07"
 
     def route(self, request):
         self.last = request.segments[-1]
@@ -250,6 +250,20 @@ class TrashMissesRevocation(Renames):
         super().apply(key, document)
 
 
+class EditUndoesRevocation(Renames):
+    """A revocation changes only the chunks, and an edit indexes the readers of the upload."""
+
+    scenarios = "ACL-15"
+
+    def start(self):
+        super().start()
+        self.uploaded = {}
+
+    def put(self, key, request):
+        request.values["readers"] = self.uploaded.setdefault(key, request.values["readers"])
+        return super().put(key, request)
+
+
 class LocksTheTrash(Renames):
     scenarios = "ACL-11"
 
@@ -311,5 +325,6 @@ LEAKY = (
     ExpandsToDeletedTail,
     EditMissesMovedChunks,
     TrashMissesRevocation,
+    EditUndoesRevocation,
     ReplaysFirstReaders,
 )

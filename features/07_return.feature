@@ -23,7 +23,8 @@ Feature: Nothing comes back
     And "draft" shows in search in time
     And the old text of "draft" stays out of search
 
-  @BACK-03 @sole-writer
+  # It goes first, since the stack may retry the ingestions that other sole writers break.
+  @BACK-03 @sole-writer @first
   Scenario: The newest document, once deleted, doesn't return with the next put
     Given "newest" is served by search and answers
     When "newest" is deleted

@@ -74,13 +74,14 @@ class Scene:
         self, phase: Phase, *, is_setup: bool = False, meanwhile: Callable[[], None] = lambda: None
     ) -> None:
         """Its first change gets a quiet phase, as does each change of a cache scenario."""
-        run, rank = self.run, 0 if is_setup else self._rank
+        run, exclusive = self.run, exclusive_phase(self.tags)
+        rank = 0 if is_setup and not exclusive else self._rank
         needs_quiet = not is_setup and (rank > 0 or not self._has_changed)
         self._has_changed |= not is_setup
         self._is_putting = is_put = phase is Phase.PUT
         if "race" in self.tags and not is_setup and not phase.is_exclusive:
             phase, needs_quiet = Phase.MIXED, False
-        phase = exclusive_phase(self.tags) or phase
+        phase = exclusive or phase
         writes_each = _WRITES_IN_A_RACE if "race" in self.tags else 1
         self.participant.documents = max(1, len(self.cast.everyone())) * writes_each
 
